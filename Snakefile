@@ -1,0 +1,25 @@
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/resources.smk"
+include: "workflow/rules/catalogue.smk"
+include: "workflow/rules/trajectories.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/analysis.smk"
+include: "workflow/rules/language.smk"
+include: "workflow/rules/worlds.smk"
+include: "workflow/rules/report.smk"
+
+
+onstart:
+    run_checks()
+
+
+rule all:
+    """Everything in the config, ending with the report."""
+    default_target: True
+    input:
+        rules.site.input,

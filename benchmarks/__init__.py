@@ -1,0 +1,1 @@
+"""Speed beside peers; docs/performance.md has the method and the figures."""

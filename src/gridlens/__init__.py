@@ -1,0 +1,1 @@
+"""Study what agents and language models represent."""

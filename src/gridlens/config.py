@@ -1,0 +1,68 @@
+"""A run's config: its files and overrides merged, then read one section at a time."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gridlens.core.errors import GridlensError
+from gridlens.core.paths import ROOT
+from gridlens.core.settings import Model, check_name, parse, unknown
+from gridlens.core.yaml_files import read_yaml
+
+SECTIONS = ["datasets", "models", "studies", "counterfactuals", "worlds"]
+EXAMPLES = ROOT / "config" / "config.yaml"
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in overrides.items():
+        both_nest = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both_nest else value
+    return merged
+
+
+class Config:
+    def __init__(self, files: Sequence[Path], overrides: Mapping[str, Any]) -> None:
+        files = files or [EXAMPLES]
+        self.origin = ", ".join([*(file.name for file in files), *["--config"] * bool(overrides)])
+        self.given: dict[str, Any] = {}
+        for layer in [*map(read_yaml, files), overrides]:
+            self.given = merge(self.given, layer)
+        for key in self.given.keys() - {"results", *SECTIONS}:
+            raise self.error(unknown("section", str(key), ["results", *SECTIONS]))
+        self.results = self.results_folder()
+        self.resolved: dict[str, Any] = {}
+
+    def error(self, message: str) -> GridlensError:
+        return GridlensError(f"{self.origin}: {message}")
+
+    def results_folder(self) -> str:
+        folder = self.given.get("results", "results")
+        if not isinstance(folder, str | int) or folder == "" or {"{", "}"} & set(str(folder)):
+            raise self.error(f"results: expected a folder with no braces in it, not {folder!r}")
+        return str(Path(str(folder)).expanduser())
+
+    def entries(self, section: str) -> dict[str, Any]:
+        """A section's entries as they were typed, with their names checked."""
+        entries = self.given.get(section) or {}
+        if not isinstance(entries, Mapping):
+            raise self.error(f"{section}: expected entries of the form `name: {{settings}}`")
+        folders: dict[str, str] = {}
+        for name in entries:
+            try:
+                check_name(name or "")
+            except (ValueError, TypeError) as error:
+                raise self.error(f"{section}: {error}") from None
+            # Such names would share a folder on macOS and in a zip opened on Windows.
+            if folders.setdefault(name.casefold(), name) != name:
+                twin = folders[name.casefold()]
+                raise self.error(f"{section}: {twin!r} and {name!r} differ only in letter case")
+        return dict(entries)
+
+    def section(self, section: str, model: type[Model]) -> dict[str, Model]:
+        entries = {
+            name: parse(model, given, f"{self.origin}: {section}.{name}")
+            for name, given in self.entries(section).items()
+        }
+        self.resolved[section] = entries
+        return entries

@@ -1,0 +1,1 @@
+"""The little that stages share."""

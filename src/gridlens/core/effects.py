@@ -1,0 +1,29 @@
+"""Effect sizes and their uncertainty."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# In nats. Below this, noise in the denominator would pass for a large effect.
+MIN_CONTROL_GAP = 0.1
+CONTROLS_TOO_CLOSE = f"original and flipped differ by less than {MIN_CONTROL_GAP}"
+
+
+def restored(test: ArrayLike, original: ArrayLike, flipped: ArrayLike) -> NDArray[Any]:
+    """The share of the way from `original` to `flipped`; NaN where those two barely differ."""
+    gap = np.subtract(flipped, original, dtype=np.float64)
+    return np.subtract(test, original) / np.where(np.abs(gap) < MIN_CONTROL_GAP, np.nan, gap)
+
+
+def mean_interval(values: ArrayLike) -> tuple[float, float, float]:
+    """The mean of the values that are not NaN, and the ends of its 95% Student interval."""
+    from scipy.special import stdtrit
+
+    sample = np.asarray(values, dtype=np.float64)
+    sample = sample[~np.isnan(sample)]
+    if len(sample) < 2:
+        return (float(sample[0]) if len(sample) else np.nan), np.nan, np.nan
+    mean = float(sample.mean())
+    half = float(stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))
+    return mean, mean - half, mean + half
