@@ -1,0 +1,137 @@
+"""The sums of labels over contexts: count each cell's companions, then add each label once."""
+
+import numpy as np
+
+from gridlens.worlds.native import compiled
+from gridlens.worlds.settings import Walks
+from gridlens.worlds.world import Array
+
+
+def context_sums(walks: Array, labels: Array, settings: Walks) -> tuple[Array, Array]:
+    """The cells that `walks` visit, and for each the sum of the labels in its contexts."""
+    width = walks.shape[1]
+    whole = settings.reach == settings.length and not settings.order
+    sizes = np.full(len(walks), width, np.uint32)
+    repeats = np.zeros(walks.shape if whole else (0, 0), np.uint16)
+    if whole:
+        walks = walks.copy()
+        merge_repeats(walks, repeats, sizes, np.zeros(len(labels), np.int64))
+    cells, bounds, visits = visits_by_cell(walks, sizes, len(labels))
+
+    def summed(first: int, last: int) -> Array:
+        sums = np.zeros((len(cells), labels.shape[1]), np.float32)
+        add_contexts(sums, cells, bounds, visits, walks, repeats, sizes, labels, first, last)
+        return sums
+
+    if not settings.order:
+        return cells, summed(-settings.reach, settings.reach)
+    offsets = [offset for offset in range(-settings.reach, settings.reach + 1) if offset]
+    return cells, np.asarray(sum(np.roll(summed(k, k), k, axis=1) for k in offsets))
+
+
+@compiled
+def merge_repeats(walks: Array, repeats: Array, sizes: Array, slot_of: Array) -> None:
+    """Shorten each walk to its distinct cells, which cuts its pairs to about a third."""
+    width = walks.shape[1]
+    for walk in range(len(walks)):
+        before = last = walk * width  # slots count on across walks, so none needs clearing
+        for step in range(width):
+            cell = walks[walk, step]
+            known = slot_of[cell]
+            last += known <= before
+            slot = known if known > before else last
+            slot_of[cell] = slot
+            place = np.uint32(slot - before - 1)
+            walks[walk, place] = cell
+            repeats[walk, place] += 1
+        sizes[walk] = last - before
+
+
+@compiled
+def visits_by_cell(walks: Array, sizes: Array, total: int) -> tuple[Array, Array, Array]:
+    """The cells in order of first visit, and the (walk, step) of each one's visits."""
+    place = np.zeros(total, np.uint32)
+    cells = np.zeros(total, np.uint32)
+    bounds = np.zeros(total + 1, np.uint32)
+    found = 0
+    for walk in range(len(walks)):
+        for step in range(sizes[walk]):
+            cell = walks[walk, step]
+            if place[cell] == 0:
+                cells[found] = cell
+                found += 1
+            place[cell] += 1
+    for row in range(found):
+        bounds[row + 1] = bounds[row] + place[cells[row]]
+        place[cells[row]] = bounds[row]
+    visits = np.empty((bounds[found], 2), np.uint32)
+    for walk in range(len(walks)):
+        for step in range(sizes[walk]):
+            cell = walks[walk, step]
+            visit = place[cell]
+            visits[visit, 0], visits[visit, 1] = walk, step
+            place[cell] = visit + 1
+    return cells[:found], bounds, visits
+
+
+@compiled
+def add_contexts(
+    sums: Array,
+    cells: Array,
+    bounds: Array,
+    visits: Array,
+    walks: Array,
+    repeats: Array,
+    sizes: Array,
+    labels: Array,
+    first: int,
+    last: int,
+) -> None:
+    """The context is the whole walk where `repeats` is given, else the offsets first to last."""
+    counts = np.zeros(len(labels), np.uint32)
+    met = np.zeros(len(labels) + 1, np.uint32)
+    for row in range(len(cells)):
+        size, own = np.uint64(0), 0
+        for visit in range(bounds[row], bounds[row + 1]):
+            walk, step = visits[visit, 0], visits[visit, 1]
+            if len(repeats):
+                times = repeats[walk, step]
+                own += times
+                for other in range(sizes[walk]):
+                    cell = walks[walk, other]
+                    met[size] = cell
+                    size += np.uint64(counts[cell] == 0)
+                    counts[cell] += times * repeats[walk, other]
+            else:
+                own += first <= 0 <= last
+                for other in range(max(step + first, 0), min(step + last + 1, walks.shape[1])):
+                    cell = walks[walk, np.uint32(other)]
+                    met[size] = cell
+                    size += np.uint64(counts[cell] == 0)
+                    counts[cell] += 1
+        counts[cells[row]] -= own  # a visit is no part of its own context
+        add_labels(sums[row], met[:size], counts, labels)
+
+
+@compiled
+def add_labels(total: Array, met: Array, counts: Array, labels: Array) -> None:
+    """Add each met cell's label times its count, and clear the counts."""
+    spare = len(met) % 4
+    for cell in met[:spare]:
+        count = np.float32(counts[cell])
+        for column in range(len(total)):
+            total[column] += count * np.float32(labels[cell, column])
+    # Four labels at a time, since reading and writing the total is what takes longest.
+    for place in range(spare, len(met), 4):
+        a, b, c, d = met[place], met[place + 1], met[place + 2], met[place + 3]
+        count_a, count_b = np.float32(counts[a]), np.float32(counts[b])
+        count_c, count_d = np.float32(counts[c]), np.float32(counts[d])
+        for column in range(len(total)):
+            total[column] += (
+                count_a * np.float32(labels[a, column])
+                + count_b * np.float32(labels[b, column])
+                + count_c * np.float32(labels[c, column])
+                + count_d * np.float32(labels[d, column])
+            )
+    for cell in met:
+        counts[cell] = 0

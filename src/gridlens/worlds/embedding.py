@@ -1,0 +1,64 @@
+"""A cell's embedding: the sum of the labels of the cells that share its walks."""
+
+import numpy as np
+
+from gridlens.core.progress import Progress
+from gridlens.core.seeds import generator
+from gridlens.worlds.contexts import context_sums
+from gridlens.worlds.expectation import expected_sums
+from gridlens.worlds.limits import check_embedding_size
+from gridlens.worlds.native import compiled, in_order
+from gridlens.worlds.settings import Walks
+from gridlens.worlds.walks import Walker
+from gridlens.worlds.world import Array, World
+
+
+def embed(world: World, settings: Walks, seed: int = 0, threads: int = 1) -> Array:
+    """One float32 row for each open cell, in reading order; the same on any number of threads."""
+    check_embedding_size(len(world), settings)
+    labels = random_labels(len(world), settings, seed)
+    if settings.exact:
+        return expected_sums(world, labels, settings, threads)
+    walker = Walker(world, settings, seed)
+    batches = in_order(
+        lambda number: context_sums(walker.batch(number), labels, settings),
+        range(walker.batches),
+        threads,
+    )
+    embedding = np.zeros(labels.shape, np.float32)
+    progress = Progress("batches of walks", walker.batches)
+    for done, (cells, sums) in enumerate(batches, 1):
+        add_rows(embedding, cells, sums)
+        progress.update(done)
+    return embedding
+
+
+@compiled
+def add_rows(total: Array, rows: Array, values: Array) -> None:
+    for place, row in enumerate(rows):
+        for column in range(values.shape[1]):
+            total[row, column] += values[place, column]
+
+
+def random_labels(cells: int, settings: Walks, seed: int) -> Array:
+    """Rows of ±1: everywhere if dense, and at one place in each of `nonzero` spans if sparse."""
+    random = generator(seed, "labels")
+    count = settings.dimension if settings.labels == "dense" else settings.nonzero
+    bits = np.frombuffer(random.bytes(-(-cells * count // 8)), np.uint8)
+    signs = np.unpackbits(bits, count=cells * count).view(np.int8).reshape(cells, count)
+    signs += signs - 1
+    if settings.labels == "dense":
+        return signs
+    edges = np.arange(count + 1) * settings.dimension // count
+    labels = np.zeros((cells, settings.dimension), np.int8)
+    np.put_along_axis(labels, random.integers(edges[:-1], edges[1:], signs.shape), signs, axis=1)
+    return labels
+
+
+def inverse_lengths(vectors: Array) -> Array:
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return 1 / np.where(lengths > 0, lengths, 1)
+
+
+def unit_rows(vectors: Array) -> Array:
+    return vectors * inverse_lengths(vectors)[:, None]

@@ -1,0 +1,83 @@
+"""Do options that lead to the found doors speed up learning, once the walks are paid for?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from gridlens.core.measures import Measure
+from gridlens.core.progress import Progress
+from gridlens.core.seeds import generator
+from gridlens.worlds.experiment import Experiment
+from gridlens.worlds.q_learning import options_to, steps_to_learn
+from gridlens.worlds.world import Array, World
+
+TASKS = 10  # for each seed and kind of goal
+STRETCH = 1.5  # a task is learnt when the greedy route is within this of the shortest
+BUDGET_PER_CELL = 2000
+FLAT, DOORS, RANDOM = "flat", "doors", "random cells"
+TYPES = {
+    "seed": int,
+    "goal": str,
+    "task": int,
+    "learner": str,
+    "shortest": int,
+    "steps": int,
+    "converged": bool,
+    "walk_steps": int,
+}
+
+
+def tasks(world: World, doors: Array, seed: int) -> Iterator[tuple[str, int, int, int, int]]:
+    """The kind of goal, a number, the start, the goal and the fewest moves between them."""
+    random = generator(seed, "tasks")
+    goals = {
+        "in a room": np.setdiff1d(world.reachable, doors),
+        "at a door": np.intersect1d(world.reachable, doors),
+    }
+    for kind, cells in goals.items():
+        for number in range(TASKS if len(cells) else 0):
+            goal = int(random.choice(cells))
+            shortest = np.nan_to_num(world.moves_to(goal), posinf=0)
+            start = int(random.choice(np.flatnonzero(shortest >= shortest.max() / 2)))
+            yield kind, number, start, goal, int(shortest[start])
+
+
+def score_options(
+    experiment: Experiment, rooms: pd.DataFrame
+) -> tuple[pd.DataFrame, list[Measure]]:
+    world, settings = experiment.world, experiment.settings
+    budget = BUDGET_PER_CELL * len(world)
+    walk_steps = len(world) * settings.walks * settings.length
+    progress = Progress("runs of Q-learning", len(settings.seeds) * 2 * TASKS * 3)
+    rows = []
+    for seed, embedding in experiment.embeddings():
+        doors = np.flatnonzero(rooms["door"][rooms["seed"] == seed])
+        random = generator(seed, "learning")
+        subgoals = {
+            FLAT: doors[:0],
+            DOORS: doors,
+            RANDOM: random.permutation(len(world))[: len(doors)],
+        }
+        with threadpool_limits(1):  # sums split over threads would round differently
+            learners = {key: options_to(world, embedding, cells) for key, cells in subgoals.items()}
+        for kind, number, start, goal, shortest in tasks(world, doors, seed):
+            longest, stream = int(STRETCH * shortest), int(random.integers(2**32))
+            for learner, options in learners.items():
+                steps = steps_to_learn(world.actions, options, start, goal, longest, budget, stream)
+                paid = 0 if learner == FLAT else walk_steps
+                rows.append((seed, kind, number, learner, shortest, steps, steps < budget, paid))
+                progress.update(len(rows))
+    table = pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES)
+    cost = (table["steps"] + table["walk_steps"]).groupby([table.seed, table.goal, table.learner])
+    return table, [
+        experiment.measure(
+            "options_help",
+            seed,
+            mean[FLAT] / mean[DOORS],
+            mean[FLAT] / mean[RANDOM],
+            f"goal {kind}",
+        )
+        for (seed, kind), mean in cost.mean().unstack().iterrows()
+    ]

@@ -1,0 +1,143 @@
+"""Figures of the embedding in 3D."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from mpl_toolkits.mplot3d.art3d import Line3DCollection
+
+from gridlens.core.style import BLUE, FULL_WIDTH, GREY
+from gridlens.core.tables import read_table
+from gridlens.worlds.plot_maps import room_colours
+from gridlens.worlds.storage import read_world
+from gridlens.worlds.view import focus
+from gridlens.worlds.world import STEPS, Array, World
+
+NEAR_IS_WARM = "RdYlBu"
+MESH_UP_TO = 5000  # cells
+CAMERAS = {"oblique": (24, -62), "from the side": (4, -90), "from above": (68, -80)}
+
+
+def upright(view: pd.DataFrame, world: World) -> Array:
+    """The points, turned so that a funnel hangs down and a fold is seen along its crease."""
+    points = view[["u", "v", "w"]].to_numpy()
+    stars = starred(world)
+    part = world.component == world.component[stars[0]]
+    centred = points - points[part].mean(axis=0)
+    if len(world.pads):
+        along = world.xy[part] @ np.subtract(*world.pads[0])
+        across = along @ centred[part]
+        up = centred[stars].sum(axis=0)
+        turn = np.linalg.qr(np.c_[across, up], "complete").Q[:, [0, 2, 1]]
+        return centred @ turn * [1, 1, -1 if up @ turn[:, 2] < 0 else 1]
+    if world.pull:
+        radii = np.linalg.norm(world.xy - world.xy[world.centre], axis=1)
+        rim = centred[part & (radii >= np.median(radii[part]))]
+        turned = centred @ np.linalg.eigh(np.cov(rim.T, bias=True)).eigenvectors[:, ::-1]
+        return turned * [1, 1, -1 if turned[world.centre, 2] > 0 else 1]
+    return points
+
+
+def starred(world: World) -> Array:
+    return world.cell(world.pads[0]) if len(world.pads) else np.array([focus(world)])
+
+
+def draw_points(axes: Any, view: pd.DataFrame, world: World, colours: Array, camera: str) -> None:
+    points = upright(view, world)
+    if len(world) <= MESH_UP_TO:
+        beside = world.cell(world.xy[:, None] + STEPS[::2])
+        cells, steps = np.nonzero(beside >= 0)
+        links = np.stack([points[cells], points[beside[cells, steps]]], axis=1)
+        axes.add_collection(Line3DCollection(links, colors=GREY, linewidths=0.3), autolim=False)
+    size = float(np.clip(5000 / len(world), 0.4, 24))
+    outline = {"edgecolors": "#444444", "linewidths": 0.25 if len(world) <= 1000 else 0}
+    many = len(world) > MESH_UP_TO
+    axes.scatter(*points.T, c=colours, s=size, depthshade=False, rasterized=many, **outline)
+    star = {"marker": "*", "s": 110, "edgecolors": "white", "linewidths": 0.5}
+    axes.scatter(*points[starred(world)].T, c="black", depthshade=False, **star)
+    spans = np.ptp(points, axis=0)
+    spans = np.maximum(spans, 0.25 * spans.max() or 1)
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    for name, centre, span in zip("xyz", middle, spans, strict=True):
+        axes.set(**{f"{name}lim": (centre - span / 2, centre + span / 2), f"{name}ticks": []})
+    axes.set_box_aspect(spans, zoom=1.05)
+    elevation, azimuth = CAMERAS[camera]
+    if camera == "oblique" and not (len(world.pads) or world.pull):
+        elevation = 42  # a flat world shows more from higher up
+    axes.view_init(elevation, azimuth)
+
+
+def add_3d(figure: Figure, place: Any, title: str) -> Any:
+    return figure.add_subplot(place, projection="3d", computed_zorder=False, title=title)
+
+
+def distance_scale(view: pd.DataFrame) -> ScalarMappable:
+    return ScalarMappable(Normalize(0, max(view["distance"].max(), 1)), NEAR_IS_WARM)
+
+
+def add_key(figure: Figure, scale: ScalarMappable, axes: list[Any]) -> None:
+    ticks = MaxNLocator(6, integer=True)
+    figure.colorbar(scale, ax=axes, shrink=0.6, pad=0.01, ticks=ticks, label="Moves from the star")
+
+
+def view_figure(folder: Path) -> Figure:
+    world, view = read_world(folder / "map.parquet"), read_table(folder / "view.parquet")
+    figure = Figure(figsize=(FULL_WIDTH, 3.3), layout="constrained")
+    grid = figure.add_gridspec(1, 2)
+    left, right = grid[0], grid[1]
+    scale = distance_scale(view)
+    colours = scale.to_rgba(view["distance"].to_numpy())
+    by_distance = [add_3d(figure, left, "By distance")]
+    draw_points(by_distance[0], view, world, colours, "oblique")
+    if "room" in view:
+        axes = add_3d(figure, right, "By room, doors black")
+        draw_points(axes, view, world, room_colours(view["room"].to_numpy()), "oblique")
+    else:
+        camera = "from the side" if len(world.pads) or world.pull else "from above"
+        by_distance.append(add_3d(figure, right, camera.capitalize()))
+        draw_points(by_distance[1], view, world, colours, camera)
+    add_key(figure, scale, by_distance)
+    return figure
+
+
+def controls_figure(folder: Path) -> Figure:
+    world, views = read_world(folder / "map.parquet"), read_table(folder / "controls.parquet")
+    angles = read_table(folder / "angles.parquet")
+    causes = views.groupby("cause", sort=False)
+    heights = [3.2] * len(causes) + [2.0] * bool(len(angles))
+    figure = Figure(figsize=(FULL_WIDTH, sum(heights)), layout="constrained")
+    grid = figure.add_gridspec(len(heights), 2, height_ratios=heights)
+    scale = distance_scale(views)
+    for row, (cause, both) in enumerate(causes):
+        by_room = cause == "inner walls" and "room" in both
+        pair = [add_3d(figure, grid[row, 0], f"With the {cause}")]
+        pair.append(add_3d(figure, grid[row, 1], f"Without the {cause}"))
+        for axes, view in zip(pair, (both[both["present"]], both[~both["present"]]), strict=True):
+            shades = view["room" if by_room else "distance"].to_numpy()
+            colours = room_colours(shades) if by_room else scale.to_rgba(shades)
+            draw_points(axes, view, world, colours, "oblique")
+        if not by_room:
+            add_key(figure, scale, pair)
+    for column, (space, rows) in enumerate(angles.groupby("space", sort=False)):
+        draw_angles(figure.add_subplot(grid[-1, column]), rows, space)
+    return figure
+
+
+def draw_angles(axes: Any, angles: pd.DataFrame, space: str) -> None:
+    kinds = list(angles["between"].unique())
+    for walls, shift, colour in ((True, -0.14, BLUE), (False, 0.14, GREY)):
+        rows = angles[angles["walls"] == walls]
+        label = "with walls" if walls else "without"
+        heights = rows["between"].map(kinds.index) + shift
+        axes.plot(rows["degrees"], heights, "|", color=colour, ms=7, label=label, rasterized=True)
+    for ideal in (45, 90):
+        axes.axvline(ideal, color="black", linewidth=0.5, linestyle="--")
+    axes.set_yticks(range(len(kinds)), kinds)
+    axes.set(xlim=(0, 184), xticks=range(0, 181, 45), ylim=(len(kinds) - 0.5, -0.5))
+    axes.set(xlabel="Angle (degrees)", title="Full vectors" if space == "full" else "In 3D")
+    axes.legend(loc="lower right", handletextpad=0)

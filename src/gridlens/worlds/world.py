@@ -1,0 +1,147 @@
+"""A world: its open cells in reading order, and the chances of each move between them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from gridlens.worlds.maps import WALL, WATER, Place, read_layout
+from gridlens.worlds.settings import Source
+
+Array = NDArray[Any]
+STEPS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+JUMP, STAY = 4, 5  # the columns of `World.targets` after the four steps
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    open: Array  # bool, by y and x
+    water: Array  # bool, by y and x: can be left for ground, but not entered from it
+    pads: Array  # by pair, end and (x, y)
+    start: Place | None
+    goal: Place | None
+    jump: float
+    pull: float
+    pull_radius: float
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+    @cached_property
+    def xy(self) -> Array:
+        return np.argwhere(self.open)[:, ::-1].astype(np.int32)
+
+    @cached_property
+    def numbering(self) -> Array:
+        grid = np.full(np.add(self.open.shape, 2), -1, np.int32)
+        grid[1:-1, 1:-1][self.open] = np.arange(len(self))
+        return grid
+
+    def cell(self, places: Any) -> Array:
+        """The cell at each (x, y), or -1 for a wall or a place just off the map."""
+        x, y = np.moveaxis(np.asarray(places), -1, 0)
+        return self.numbering[y + 1, x + 1]
+
+    @cached_property
+    def centre(self) -> int:
+        middle = (self.xy.min(axis=0) + self.xy.max(axis=0)) / 2
+        return int(np.square(self.xy - middle).sum(axis=1).argmin())
+
+    @cached_property
+    def targets(self) -> Array:
+        """Where each of four steps, a jump and staying lead. A blocked move stays put."""
+        own = np.arange(len(self), dtype=np.int32)[:, None]
+        beside = self.cell(self.xy[:, None] + STEPS)
+        wet = self.water[self.open]
+        blocked = (beside < 0) | (wet[beside] & ~wet[:, None])
+        targets = np.hstack([np.where(blocked, own, beside), own, own])
+        ends = self.cell(self.pads)
+        targets[ends, JUMP] = ends[:, ::-1]
+        return targets
+
+    @cached_property
+    def chances(self) -> Array:
+        """The probability of each of `targets`."""
+        offset = self.xy[self.centre] - self.xy
+        pull = self.pull * np.exp(-np.square(offset / self.pull_radius).sum(axis=1))[:, None]
+        # The pull acts along the axis with farther to go, and holds a walker at the centre.
+        gain = offset @ STEPS.T
+        inward = (gain > 0) & (gain == gain.max(axis=1, keepdims=True))
+        chances = np.zeros(self.targets.shape)
+        chances[:, :JUMP] = (1 - pull) / 4 + pull * inward / inward.sum(axis=1, keepdims=True).clip(
+            1
+        )
+        chances[self.centre, STAY] = self.pull
+        ends = self.cell(self.pads).ravel()
+        chances[ends] *= 1 - self.jump
+        chances[ends, JUMP] = self.jump
+        return chances
+
+    @cached_property
+    def transitions(self) -> sparse.csr_array:
+        cells, moves = np.nonzero(self.chances)
+        entries = self.chances[cells, moves], (cells, self.targets[cells, moves])
+        return sparse.csr_array(entries, shape=(len(self), len(self)))
+
+    @cached_property
+    def actions(self) -> Array:
+        """The moves that an agent may choose: the four steps, and the jump where there is one."""
+        usable = JUMP + 1 if len(self.pads) and self.jump else JUMP
+        return np.ascontiguousarray(self.targets[:, :usable])
+
+    @cached_property
+    def moves(self) -> sparse.csr_array:
+        """Which cells an agent can reach in one move."""
+        cells, actions = np.nonzero(self.actions != np.arange(len(self))[:, None])
+        ends = cells.astype(np.int32), self.actions[cells, actions]
+        links = sparse.csr_array((np.ones(len(cells), bool), ends), shape=(len(self), len(self)))
+        return links.astype(np.float64)
+
+    @cached_property
+    def component(self) -> Array:
+        """Each cell's connected part, whichever way its moves go. The largest is 0."""
+        labels = csgraph.connected_components(self.moves, directed=False)[1]
+        by_size = np.argsort(-np.bincount(labels), kind="stable")
+        return np.argsort(by_size)[labels].astype(np.int32)
+
+    @cached_property
+    def reachable(self) -> Array:
+        """The cells that can be entered from another."""
+        return np.unique(self.moves.indices)
+
+    def moves_to(self, goal: int) -> Array:
+        """The fewest moves from each cell; infinite where there is no way."""
+        return csgraph.dijkstra(self.moves.T, indices=goal)
+
+    def without_teleporters(self) -> Self:
+        return replace(self, pads=self.pads[:0])
+
+    def without_pull(self) -> Self:
+        return replace(self, pull=0.0)
+
+    def without_inner_walls(self) -> Self:
+        """Opens the walls that touch an open cell, within the open cells' bounding box."""
+        around = self.xy[:, None] + np.argwhere(np.ones((3, 3))) - 1
+        x, y = around.clip(self.xy.min(axis=0), self.xy.max(axis=0)).T
+        opened = np.zeros_like(self.open)
+        opened[y, x] = True
+        return replace(self, open=opened)
+
+
+def load_world(source: Source) -> World:
+    layout = read_layout(source)
+    symbols = np.array([np.frombuffer(row.encode(), np.uint8) for row in layout.rows])
+    return World(
+        open=symbols != ord(WALL),
+        water=symbols == ord(WATER),
+        pads=np.array(layout.pads, np.int32).reshape(-1, 2, 2),
+        start=layout.start,
+        goal=layout.goal,
+        jump=source.jump,
+        pull=source.pull,
+        pull_radius=source.pull_radius,
+    )
