@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Stage = Literal["datasets", "models", "counterfactuals", "worlds"]
+Stage = Literal["datasets", "models", "comparisons", "sweeps", "counterfactuals", "worlds"]
 
 
 @dataclass(frozen=True)

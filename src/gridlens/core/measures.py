@@ -18,6 +18,18 @@ class Measure(NamedTuple):
     control: float
 
 
+class Finding(NamedTuple):
+    """A measure from code that does not know which entry or seed it is looking at."""
+
+    claim: str
+    case: str
+    value: float
+    control: float
+
+    def about(self, subject: str, seed: int | None) -> Measure:
+        return Measure(self.claim, subject, seed, self.case, float(self.value), float(self.control))
+
+
 SCHEMA = pa.schema(
     zip(
         Measure._fields,

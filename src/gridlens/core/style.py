@@ -31,6 +31,6 @@ def save(figure: Figure, folder: str | Path, name: str) -> None:
     with atomic(Path(folder, f"{name}.png")) as partial:
         figure.savefig(partial, pil_kwargs={"compress_level": 3})
     # The first save solved the layout, which is a third of the work.
-    figure.set_layout_engine(None)
+    figure.set_layout_engine("none")
     with atomic(Path(folder, f"{name}.pdf")) as partial:
         figure.savefig(partial, metadata={"CreationDate": None})

@@ -1,0 +1,1 @@
+"""MiniGrid tasks, a teacher that plays them, and the table of its steps."""

@@ -1,0 +1,132 @@
+"""minigrid's own `step`, compiled into arrays.
+
+Each transition is taken once in minigrid, when it is first needed, and looked up ever after.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from minigrid.core.world_object import Door
+from minigrid.minigrid_env import MiniGridEnv
+from numpy.typing import NDArray
+
+from gridlens.trajectories.vocabulary import ACTIONS
+
+Ids = NDArray[np.int32]
+UNKNOWN = -1
+ONGOING, SUCCESS, FAILURE = range(3)
+
+
+class State(NamedTuple):
+    layout: "Layout"
+    cells: int  # an index into the layout's arrangements of objects
+    position: tuple[int, int]
+    direction: int
+    carrying: Any
+    doors: tuple[tuple[bool, bool], ...]
+    flags: tuple[Any, ...]
+
+
+class Layout:
+    """A reset environment that can be put back into any state that it has been in."""
+
+    def __init__(self, env: MiniGridEnv) -> None:
+        self.env: Any = env
+        self.doors = [thing for thing in env.grid.grid if isinstance(thing, Door)]
+        # A task may keep state of its own, such as a count of visits.
+        self.flags = [
+            name
+            for name, value in vars(env).items()
+            if isinstance(value, int | float) and name not in ("step_count", "agent_dir")
+        ]
+        self.arrangements: list[tuple[Any, ...]] = []
+        self.arrangement_ids: dict[tuple[Any, ...], int] = {}
+        # Drawing the view is most of a step's cost, so `step` gets a stale one.
+        self.observe, first = env.gen_obs, env.gen_obs()
+        vars(env)["gen_obs"] = lambda: first
+
+    def state(self) -> State:
+        env, cells = self.env, tuple(self.env.grid.grid)
+        index = self.arrangement_ids.setdefault(cells, len(self.arrangements))
+        if index == len(self.arrangements):
+            self.arrangements.append(cells)
+        return State(
+            self,
+            index,
+            (int(env.agent_pos[0]), int(env.agent_pos[1])),
+            env.agent_dir,
+            env.carrying,
+            tuple((door.is_open, door.is_locked) for door in self.doors),
+            tuple(map(vars(env).get, self.flags)),
+        )
+
+    def restore(self, state: State) -> Any:
+        env = self.env
+        env.grid.grid[:] = self.arrangements[state.cells]
+        env.agent_pos, env.agent_dir, env.carrying = state.position, state.direction, state.carrying
+        for door, (is_open, is_locked) in zip(self.doors, state.doors, strict=True):
+            door.is_open, door.is_locked = is_open, is_locked
+        vars(env).update(zip(self.flags, state.flags, strict=True))
+        env.step_count = 0
+        return env
+
+
+def grown(array: NDArray[Any], rows: int, fill: float) -> NDArray[Any]:
+    """`array` with room for at least `rows` rows."""
+    if rows <= len(array):
+        return array
+    more = np.full((2 * rows - len(array), *array.shape[1:]), fill, array.dtype)
+    return np.concatenate([array, more])
+
+
+class StateGraph:
+    def __init__(self) -> None:
+        self.states: list[State] = []
+        self.state_ids: dict[State, int] = {}
+        self.frames: dict[bytes, int] = {}
+        self.frame_of = np.empty(0, np.int32)
+        # By state and action. A `timed` reward is minigrid's, which shrinks with the step count.
+        self.successor = np.empty((0, len(ACTIONS)), np.int32)
+        self.outcome = np.empty((0, len(ACTIONS)), np.int8)
+        self.reward = np.empty((0, len(ACTIONS)), np.float32)
+        self.timed = np.empty((0, len(ACTIONS)), np.bool_)
+
+    def add(self, state: State) -> int:
+        index = self.state_ids.setdefault(state, len(self.states))
+        if index == len(self.states):
+            self.states.append(state)
+            if index == len(self.successor):
+                self.frame_of = grown(self.frame_of, index + 1, UNKNOWN)
+                self.successor = grown(self.successor, index + 1, UNKNOWN)
+                self.outcome = grown(self.outcome, index + 1, ONGOING)
+                self.reward = grown(self.reward, index + 1, 0)
+                self.timed = grown(self.timed, index + 1, False)
+        return index
+
+    def take(self, index: int, action: int) -> None:
+        state = self.states[index]
+        env = state.layout.restore(state)
+        _, reward, terminated, _, _ = env.step(action)
+        successor = self.add(state.layout.state())
+        self.successor[index, action] = successor
+        if terminated:
+            self.outcome[index, action] = SUCCESS if reward > 0 else FAILURE
+        if reward:
+            self.reward[index, action] = reward
+            self.timed[index, action] = reward == env._reward()
+
+    def moves(self, states: Ids, actions: NDArray[Any]) -> NDArray[Any]:
+        """Flat indices into the tables by state and action, which hold these moves on return."""
+        moves = states * np.intp(len(ACTIONS)) + actions
+        for move in np.unique(moves[self.successor.take(moves) == UNKNOWN]).tolist():
+            self.take(*divmod(move, len(ACTIONS)))
+        return moves
+
+    def observations(self, states: Ids) -> Ids:
+        """What the agent sees in each state, as indices into `frames`."""
+        for index in np.unique(states[self.frame_of.take(states) == UNKNOWN]).tolist():
+            state = self.states[index]
+            state.layout.restore(state)
+            frame = state.layout.observe()["image"].tobytes()
+            self.frame_of[index] = self.frames.setdefault(frame, len(self.frames))
+        return self.frame_of.take(states)
