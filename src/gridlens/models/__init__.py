@@ -1,0 +1,1 @@
+"""Decision transformers: the network, its files, training, import and play."""

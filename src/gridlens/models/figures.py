@@ -1,0 +1,40 @@
+"""Figures of training and of sweeps."""
+
+from pathlib import Path
+
+from gridlens.core.style import BLUE, ORANGE, panels, save
+from gridlens.core.tables import read_table
+
+SWEEP_MEASURES = {
+    "held_out_loss": "held-out loss",
+    "success": "success in play",
+    "restored": "restored by the decoys",
+}
+
+
+def draw_training(folder: Path) -> None:
+    curves = read_table(folder / "curves.parquet")
+    figure, (loss, accuracy) = panels(1, 2, height=2.4)
+    loss.plot(curves["step"], curves["training_loss"], color=BLUE, label="training")
+    loss.plot(curves["step"], curves["held_out_loss"], color=ORANGE, label="held out")
+    loss.set(xlabel="step", ylabel="loss (nats)")
+    loss.legend()
+    accuracy.plot(curves["step"], curves["held_out_accuracy"], color=ORANGE)
+    accuracy.set(xlabel="step", ylabel="held-out accuracy")
+    save(figure, folder / "figures", "training")
+
+
+def draw_sweep(folder: Path) -> None:
+    summary = read_table(folder / "summary.parquet")
+    rows, labels = summary["settings"].factorize()
+    measures = [name for name in SWEEP_MEASURES if summary[name].notna().any()]
+    height = min(0.8 + 0.2 * len(labels), 100)
+    figure, grid = panels(1, len(measures), height=height, sharey=True, squeeze=False)
+    for axes, measure in zip(grid[0], measures, strict=True):
+        axes.scatter(summary[measure], rows, s=16, alpha=0.7, linewidths=0)
+        axes.set(xlabel=SWEEP_MEASURES[measure])
+        if measure != "held_out_loss":
+            axes.update_datalim([(0, 0), (1, 0)])
+        axes.grid(axis="y")
+    grid[0, 0].set(yticks=range(len(labels)), yticklabels=labels, ylim=(len(labels) - 0.5, -0.5))
+    save(figure, folder / "figures", "sweep")

@@ -1,0 +1,42 @@
+"""Memory and time that a model's jobs need, fitted to measured runs with room to spare."""
+
+from gridlens.models.architecture import Architecture
+from gridlens.models.settings import Recipe
+from gridlens.trajectories.settings import Dataset
+
+TORCH_MB = 700
+# Multiply-adds a second on one core: a third of what a current one does.
+SLOW_CORE = 2e10
+
+
+def block_weights(shape: Architecture) -> int:
+    mlp_matrices = 3 if shape.mlp == "gated" else 2
+    hidden = shape.mlp_width or 2 * shape.width
+    return shape.layers * shape.width * (4 * shape.width + mlp_matrices * hidden)
+
+
+def activations_mb(shape: Architecture, windows: int) -> float:
+    tokens = 3 * shape.context
+    by_token = (
+        12 * shape.width + 4 * (shape.mlp_width or 2 * shape.width) + 3 * shape.heads * tokens
+    )
+    return 4e-6 * windows * tokens * by_token
+
+
+def steps_mb(dataset: Dataset) -> float:
+    return 40e-6 * dataset.episodes * (10 + dataset.teacher.max_wander / 2)
+
+
+def analysis_mb(shape: Architecture) -> float:
+    return TORCH_MB + 12e-6 * block_weights(shape) + activations_mb(shape, 512)
+
+
+def training_mb(recipe: Recipe, dataset: Dataset) -> float:
+    batch = recipe.layers * activations_mb(recipe, recipe.batch_size)
+    return analysis_mb(recipe) + 40e-6 * block_weights(recipe) + batch + steps_mb(dataset)
+
+
+def training_minutes(recipe: Recipe, dataset: Dataset) -> float:
+    products = 3 * block_weights(recipe) * 3 * recipe.context * recipe.batch_size
+    seconds = 0.004 + (0 if recipe.device == "cuda" else products / SLOW_CORE)
+    return 3 + recipe.steps * seconds / 60 + dataset.episodes / 5e6

@@ -1,0 +1,112 @@
+"""A model playing its task, in minigrid itself."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from gridlens.core.seeds import generator
+from gridlens.models.network import DecisionTransformer
+from gridlens.models.windows import history_windows
+from gridlens.trajectories.memory import variant
+from gridlens.trajectories.tasks import make_env
+
+# Datasets draw their layouts from the seeds below this one.
+FIRST_FRESH_SEED = 2**31
+# A model that is lost gets this many times the longest episode that it was trained on.
+PATIENCE = 4
+EPISODES_AT_ONCE = 1024
+
+# Given the episode's index, the step and the frame, returns the frame that the model sees.
+Tamper = Callable[[int, int, NDArray[np.uint8]], NDArray[np.uint8]]
+
+SCHEMA = pa.schema(
+    {
+        "policy": pa.string(),
+        "rtg": pa.float64(),
+        "layout_seed": pa.int64(),
+        "variant": pa.int64(),
+        "steps": pa.int64(),
+        "reward": pa.float64(),
+        "outcome": pa.string(),
+    }
+)
+
+
+@dataclass
+class Episode:
+    variant: int
+    returns: list[float]
+    frames: list[NDArray[np.uint8]] = field(default_factory=list)
+    actions: list[int] = field(default_factory=list)
+    reward: float = 0.0
+    outcome: str = "time_out"  # or success, or failure
+
+
+def play(
+    model: DecisionTransformer,
+    seeds: Sequence[int],
+    returns: float | Sequence[float],
+    random: np.random.Generator | None = None,
+    tamper: Tamper = lambda episode, step, frame: frame,
+) -> list[Episode]:
+    """One episode for each reset seed. Actions are sampled if `random` is given."""
+    template = make_env(model.card.task)
+    envs, episodes = [], []
+    for index, (seed, wanted) in enumerate(
+        zip(seeds, np.broadcast_to(returns, len(seeds)), strict=True)
+    ):
+        frame = tamper(index, 0, template.reset(seed=seed)[0]["image"])
+        envs.append(copy.copy(template))
+        episodes.append(Episode(variant(template), [float(wanted)], [frame]))
+
+    running = list(range(len(seeds)))
+    for step in range(1, PATIENCE * model.card.max_time + 1):
+        histories = [
+            (episodes[i].frames, episodes[i].actions, episodes[i].returns) for i in running
+        ]
+        logits = model.decide(history_windows(model.card, *zip(*histories, strict=True))).numpy()
+        if random is not None:
+            logits = logits + random.gumbel(size=logits.shape)
+        choices, running = zip(running, logits.argmax(1).tolist(), strict=True), []
+        for index, action in choices:
+            episode = episodes[index]
+            observation, reward, terminated, truncated, _ = envs[index].step(action)
+            episode.actions.append(action)
+            episode.reward += float(reward)
+            if terminated:
+                episode.outcome = "success" if float(reward) > 0 else "failure"
+            elif not truncated:
+                episode.frames.append(tamper(index, step, observation["image"]))
+                episode.returns.append(episode.returns[-1] - float(reward))
+                running.append(index)
+        if not running:
+            break
+    return episodes
+
+
+def evaluate(model: DecisionTransformer, returns: Sequence[float], count: int) -> pa.Table:
+    """`count` episodes from fresh seeds, for each return, greedy and sampled."""
+    rows: list[Any] = []
+    every_seed = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + count)
+    for policy, random in [("greedy", None), ("sampled", generator(0, "play"))]:
+        for wanted in returns:
+            for first in range(0, count, EPISODES_AT_ONCE):
+                seeds = every_seed[first : first + EPISODES_AT_ONCE]
+                rows += [
+                    (
+                        policy,
+                        wanted,
+                        seed,
+                        each.variant,
+                        len(each.actions),
+                        each.reward,
+                        each.outcome,
+                    )
+                    for seed, each in zip(seeds, play(model, seeds, wanted, random), strict=True)
+                ]
+    return pa.table(list(zip(*rows, strict=True)), schema=SCHEMA)

@@ -1,0 +1,154 @@
+"""One step of training, and the state that it changes."""
+
+import copy
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from gridlens.core.errors import GridlensError
+from gridlens.core.seeds import generator
+from gridlens.models.architecture import Card
+from gridlens.models.batches import Batches
+from gridlens.models.network import DecisionTransformer, Inputs
+from gridlens.models.settings import Recipe
+from gridlens.models.windows import PADDING
+from gridlens.trajectories.steps import Steps
+from gridlens.trajectories.vocabulary import ACTIONS, CHANNEL_OFFSETS
+
+WARM_UP_SHARE = 0.03
+# oneDNN builds a kernel for each shape, so the number of frames is rounded up to few values.
+FRAME_BUCKET = 32
+
+
+def choose_device(wanted: str) -> str:
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise GridlensError("device is cuda, but torch finds no GPU")
+    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+def learning_rate(recipe: Recipe, step: int) -> float:
+    warming = min(1.0, (step + 1) / (WARM_UP_SHARE * recipe.steps + 1))
+    return recipe.learning_rate * warming * (0.51 + 0.49 * math.cos(math.pi * step / recipe.steps))
+
+
+def new_model(steps: Steps, recipe: Recipe, seed: int) -> DecisionTransformer:
+    card = Card(
+        architecture=recipe.only_architecture(),
+        task=steps.task,
+        actions=len(ACTIONS),
+        max_time=int(steps.length.max()),
+        best_return=round(float(steps.return_to_go[steps.first].max()), 6),
+        origin={"recipe": recipe.model_dump(mode="json"), "seed": seed},
+    )
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(int(generator(seed, "weights").integers(2**63)))
+        return DecisionTransformer(card)
+
+
+class Trainer:
+    def __init__(self, steps: Steps, recipe: Recipe, seed: int) -> None:
+        self.recipe, self.device, self.step = recipe, choose_device(recipe.device), 0
+        self.batches = Batches(steps, recipe, seed)
+        self.model = new_model(steps, recipe, seed).to(self.device)
+        # Most of a frame is the same in all frames, and drowns the part that matters.
+        sample = torch.tensor(steps.frames[generator(seed, "centre").choice(steps.frame, 4096)])
+        self.centre = self.model.present_items(sample.to(self.device)).mean(0)
+
+        on_gpu = self.device == "cuda"
+        matrices = [weight for weight in self.model.blocks.parameters() if weight.dim() == 2]
+        others = [weight for weight in self.model.parameters() if weight not in set(matrices)]
+        self.rate = torch.zeros((), device=self.device)
+        decayed: dict[str, Any] = {"params": matrices, "weight_decay": recipe.weight_decay}
+        self.optimizer = torch.optim.AdamW(
+            [decayed, {"params": others}],
+            lr=self.rate,
+            betas=(0.9, 0.98),
+            weight_decay=0,
+            fused=True,
+            capturable=on_gpu,
+        )
+        self.loss_sum = torch.zeros((), device=self.device)
+        self.bucket = recipe.batch_size * recipe.context if on_gpu else FRAME_BUCKET
+        self.recorded: tuple[torch.cuda.CUDAGraph, Inputs] | None = None
+
+    def advance(self) -> None:
+        windows = self.batches.training(self.step)
+        spare = np.zeros((-len(windows.frames) % self.bucket, *windows.frames.shape[1:]), np.uint8)
+        inputs = Inputs.of(replace(windows, frames=np.concatenate([windows.frames, spare])))
+        self.rate.fill_(learning_rate(self.recipe, self.step))
+        if self.device == "cuda":
+            self.replay(inputs)
+        else:
+            self.update(inputs)
+        self.step += 1
+
+    def logits(self, inputs: Inputs) -> Tensor:
+        return self.model.transform(self.model.embed(inputs, centre=self.centre))
+
+    def update(self, inputs: Inputs) -> None:
+        self.optimizer.zero_grad()
+        loss = action_loss(self.logits(inputs), inputs)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
+        self.optimizer.step()
+        self.loss_sum += loss.detach()
+
+    def replay(self, inputs: Inputs) -> None:
+        """Run `update` as a CUDA graph: its small kernels cost less than their launches."""
+        if self.recorded is None:
+            held = Inputs._make(tensor.cuda() for tensor in inputs)
+            # A graph can only be recorded after a real step, which is made on a side stream.
+            side = torch.cuda.Stream()
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                self.update(held)
+            torch.cuda.current_stream().wait_stream(side)
+            self.recorded = torch.cuda.CUDAGraph(), held
+            with torch.cuda.graph(self.recorded[0]):
+                self.update(held)
+            return
+        graph, held = self.recorded
+        for target, source in zip(held, inputs, strict=True):
+            target.copy_(source, non_blocking=True)
+        graph.replay()
+
+    @torch.no_grad()
+    def finished_model(self) -> DecisionTransformer:
+        """A copy that needs no centring: each cell has one state, so states carry the mean."""
+        model = copy.deepcopy(self.model).requires_grad_(False)
+        cells = model.card.task.view_size**2
+        model.items[CHANNEL_OFFSETS[-1] * cells :] -= self.centre @ self.model.items / cells
+        return model
+
+    def state(self) -> dict[str, Tensor]:
+        moments = {
+            f"optimizer/{index}/{name}": value
+            for index, values in self.optimizer.state_dict()["state"].items()
+            for name, value in values.items()
+        }
+        return {**self.model.state_dict(), **moments, "loss_sum": self.loss_sum}
+
+    def load_state(self, tensors: dict[str, Tensor], step: int) -> None:
+        self.model.load_state_dict({name: tensors[name] for name in self.model.state_dict()})
+        saved = self.optimizer.state_dict()
+        for key, value in tensors.items():
+            if key.startswith("optimizer/"):
+                _, index, name = key.split("/")
+                saved["state"].setdefault(int(index), {})[name] = value
+        self.optimizer.load_state_dict(saved)
+        # Loading copies the groups, and with them the tensor that `advance` sets.
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.rate
+        self.loss_sum.copy_(tensors["loss_sum"])
+        self.step = step
+
+
+def action_loss(logits: Tensor, inputs: Inputs) -> Tensor:
+    return functional.cross_entropy(
+        logits.flatten(0, 1), inputs.action.flatten(), ignore_index=PADDING
+    )
