@@ -1,0 +1,1 @@
+"""Edits and interventions that change a decision transformer's choice."""

@@ -1,0 +1,96 @@
+"""The article's experiment: decoys, their controls, and interventions on the cue's direction."""
+
+import numpy as np
+import pandas as pd
+
+from gridlens.adversaries.experiment import Experiment
+from gridlens.core.effects import restored
+from gridlens.core.seeds import generator
+from gridlens.geometry.embeddings import unit
+from gridlens.studies.settings import ORIGINAL
+
+RANDOM_DRAWS = 32
+CURVE_POINTS = 41
+
+
+def adversaries(experiment: Experiment) -> pd.DataFrame:
+    study = experiment.study
+    edits = {ORIGINAL: [], **study.edits}
+    at_cue = np.arange(experiment.model.card.architecture.context) == experiment.position(
+        study.cue_frame
+    )
+    table = experiment.effects(
+        pd.DataFrame({"edit": list(edits)}),
+        experiment.under(list(edits.values())),
+        projection=np.array(
+            [experiment.projections(experiment.windows(edit)) @ at_cue for edit in edits.values()]
+        ),
+    )
+    table["published"] = np.nan
+    published = study.published
+    if published and published.sha256 == experiment.model.card.origin.get("sha256"):
+        for edit, values in published.restored.items():
+            table.loc[table["edit"] == edit, "published"] = values
+    return table
+
+
+def decoy_map(experiment: Experiment) -> pd.DataFrame:
+    """One decoy at each cell of the cue's frame."""
+    cells = [(x, y) for x, y in np.ndindex(experiment.frames.shape[2:4])]
+    logit_diff = experiment.under([experiment.decoys([cell]) for cell in cells])
+    return experiment.effects(pd.DataFrame(cells, columns=["x", "y"]), logit_diff)
+
+
+def random_decoys(experiment: Experiment) -> pd.DataFrame:
+    """As many decoys as the joint edit has, at free cells that it does not use."""
+    used = [change.cell for change in experiment.study.edits[experiment.study.joint]]
+    free = [cell for cell in experiment.free_cells() if cell not in used]
+    random = generator(0, "random decoys")
+    draws = [
+        [free[index] for index in random.permutation(len(free))[: len(used)]]
+        for _ in range(RANDOM_DRAWS)
+    ]
+    conditions = pd.DataFrame(
+        {"draw": range(RANDOM_DRAWS), "cells": [" ".join(map(str, draw)) for draw in draws]}
+    )
+    return experiment.effects(
+        conditions, experiment.under([experiment.decoys(draw) for draw in draws])
+    )
+
+
+def intervention(experiment: Experiment, coefficients: list[float]) -> pd.DataFrame:
+    logit_diff = np.array([experiment.intervene(coefficient) for coefficient in coefficients])
+    return experiment.table(pd.DataFrame({"coefficient": coefficients}), logit_diff=logit_diff)
+
+
+def mediation(experiment: Experiment) -> pd.DataFrame:
+    """The share of the decoys' effect that goes when their move along the direction is undone."""
+    attacked = experiment.windows(experiment.study.edits[experiment.study.joint])
+    back = experiment.projections(experiment.windows()) - experiment.projections(attacked)
+    others = unit(
+        generator(0, "random directions").normal(size=(RANDOM_DRAWS, len(experiment.direction)))
+    )
+    logit_diff = np.array(
+        [experiment.moved(attacked, back, each) for each in [experiment.direction, *others]]
+    )
+    conditions = pd.DataFrame(
+        {"moved_along": ["cue", *["random"] * RANDOM_DRAWS], "draw": [0, *range(RANDOM_DRAWS)]}
+    )
+    undone = restored(logit_diff, experiment.logit_diff(attacked), experiment.original)
+    return experiment.table(conditions, logit_diff=logit_diff, undone=undone)
+
+
+def decoy_tables(experiment: Experiment) -> dict[str, pd.DataFrame]:
+    edits = adversaries(experiment)
+    # The curve spans the edits' own coordinates, whatever the model's scale.
+    span = [*edits["projection"], *experiment.study.coefficients]
+    margin = 0.1 * np.ptp(span)
+    curve = np.linspace(min(span) - margin, max(span) + margin, CURVE_POINTS)
+    return {
+        "adversaries": edits,
+        "decoy_map": decoy_map(experiment),
+        "random_decoys": random_decoys(experiment),
+        "intervention": intervention(experiment, experiment.study.coefficients),
+        "intervention_curve": intervention(experiment, curve.tolist()),
+        "mediation": mediation(experiment),
+    }

@@ -1,0 +1,1 @@
+"""The geometry of a model's observation embeddings. Needs no torch."""

@@ -1,0 +1,47 @@
+"""Which study applies to a model."""
+
+from gridlens.config import Config, merge
+from gridlens.core.errors import GridlensError
+from gridlens.core.paths import ROOT
+from gridlens.core.settings import parse, unknown
+from gridlens.core.yaml_files import read_yaml
+from gridlens.studies.settings import Study
+from gridlens.trajectories.settings import Task
+
+SHIPPED = ROOT / "config" / "studies"
+
+
+def shipped_study(name: str) -> Study:
+    return parse(Study, read_yaml(SHIPPED / f"{name}.yaml"), name)
+
+
+class Studies:
+    """The user's studies and the shipped ones. An entry named like a shipped one amends it."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.own = config, config.entries("studies")
+        shipped = {file.stem: read_yaml(file) for file in sorted(SHIPPED.glob("*.yaml"))}
+        self.by_name = {
+            name: parse(Study, given, f"{config.origin}: studies.{name}")
+            for name, given in merge(shipped, self.own).items()
+        }
+        config.resolved["studies"] = self.by_name
+
+    def choose(self, task: Task, wanted: str | None, place: str) -> str | None:
+        def fault(message: str) -> GridlensError:
+            return self.config.error(f"{place}.study: {message}")
+
+        if wanted == "none":
+            return None
+        fitting = [name for name, study in self.by_name.items() if study.same_task(task)]
+        if wanted is None:
+            preferred = [name for name in fitting if name in self.own] or fitting
+            if len(preferred) > 1:
+                raise fault(f"choose one of {', '.join(preferred)}, which all fit its task")
+            return next(iter(preferred), None)
+        if wanted not in self.by_name:
+            raise fault(unknown("study", wanted, list(self.by_name)))
+        if wanted not in fitting:
+            theirs = self.by_name[wanted].only_task()
+            raise fault(f"{wanted} is for {theirs}, and the model is for {task.only_task()}")
+        return wanted

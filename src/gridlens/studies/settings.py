@@ -1,0 +1,131 @@
+"""Settings of a study. Cells are (x, y): of the world in factors, of the agent's view elsewhere."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from gridlens.core.settings import Name, Settings, unknown
+from gridlens.trajectories.settings import Task
+from gridlens.trajectories.vocabulary import Action, Colour, Object
+
+Coordinate = Annotated[int, Field(ge=0)]
+Cell = tuple[Coordinate, Coordinate]
+Walk = Annotated[list[Action], Field(max_length=500)]
+
+ORIGINAL, FLIPPED = "original", "flipped"
+TAKEN_COLUMNS = {
+    *("rtg", "edit", "logit_diff", "restored", "reason", "projection", "coefficient"),
+    *("x", "y", "draw", "cells", "model", "subject", "seed", "published"),
+}
+
+
+class Factor(Settings):
+    """A binary choice of layout: which of two objects lies at a cell of the world."""
+
+    cell: Cell
+    values: tuple[Object, Object]
+
+
+class Change(Settings):
+    """One cell of one frame, overwritten. `[x, y]` is short for `{cell: [x, y]}`."""
+
+    cell: Cell
+    frame: int = Field(0, ge=0)
+    put: Object | None = None  # by default the cue's other value
+    colour: Colour | None = None  # by default only the object channel changes
+
+    @model_validator(mode="before")
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return {"cell": given} if isinstance(given, list | tuple) else given
+
+
+class Subset(Settings):
+    cells: Annotated[list[Cell], Field(min_length=2)]
+    # Cells that are expected to share an axis, if the subset has several axes.
+    groups: list[Annotated[list[Cell], Field(min_length=2)]] = []
+
+
+class Published(Settings):
+    """Restored shares that a paper gives for the checkpoint with this checksum."""
+
+    sha256: str
+    source: str
+    restored: dict[str, list[float]]  # by edit, in the order of the scenarios
+
+
+class Subsets(Task):
+    """The part of a study that the geometry depends on."""
+
+    cue: str  # the factor that edits attack, and the subset whose PC1 stands for it
+    objects: tuple[Object, Object]  # subsets hold both at each cell; the first is positive
+    subsets: dict[Name, Subset]
+
+
+class Study(Subsets):
+    factors: Annotated[dict[Name, Factor], Field(min_length=1, max_length=5)]
+    start: Cell | None = None  # only layouts where the agent starts here
+    walk: Walk  # the decision is read after these actions
+    returns: Annotated[list[float], Field(min_length=1, max_length=8)]
+    compare: tuple[Action, Action]  # the logit of the first minus that of the second
+    edits: dict[Name, Annotated[list[Change], Field(min_length=1)]]
+    coefficients: Annotated[list[float], Field(min_length=1)] = [-2.0, -1.0, 0.0, 1.0, 2.0]
+    views: dict[str, Walk] = {"start": []}  # walks to the views that the figures annotate
+    published: Published | None = None
+
+    @property
+    def tests(self) -> list[str]:
+        return [name for name in self.edits if name != FLIPPED]
+
+    @property
+    def joint(self) -> str:
+        """The edit with the most decoys."""
+        return max(self.tests, key=lambda name: len(self.edits[name]))
+
+    @property
+    def singles(self) -> list[str]:
+        """The edits that are one of the joint edit's decoys."""
+        parts = [[change] for change in self.edits[self.joint]]
+        return [name for name in self.tests if name != self.joint and self.edits[name] in parts]
+
+    @property
+    def cue_frame(self) -> int:
+        return self.edits[FLIPPED][0].frame
+
+    @model_validator(mode="after")
+    def check_names(self) -> Self:
+        for kind, known in [("factor", list(self.factors)), ("subset", list(self.subsets))]:
+            if self.cue not in known:
+                raise ValueError(f"cue: {unknown(kind, self.cue, known)}")
+        if FLIPPED not in self.edits or ORIGINAL in self.edits or not self.tests:
+            raise ValueError("edits: give `flipped` and at least one other; `original` is implied")
+        for name in TAKEN_COLUMNS & self.factors.keys():
+            raise ValueError(f"factors: {name!r} is taken by a column of the results")
+        lists = {name: factor.values for name, factor in self.factors.items()}
+        for name in ("compare", "objects", "returns"):
+            lists[name] = getattr(self, name)
+        for name, values in lists.items():
+            if len(set(values)) < len(values):
+                raise ValueError(f"{name}: {list(values)} repeats a value")
+        return self
+
+    @model_validator(mode="after")
+    def check_places(self) -> Self:
+        places = {
+            f"edits.{name}": [each.cell for each in edit] for name, edit in self.edits.items()
+        }
+        for name, subset in self.subsets.items():
+            places[f"subsets.{name}"] = subset.cells + [
+                cell for group in subset.groups for cell in group
+            ]
+        for place, cells in places.items():
+            if outside := [cell for cell in cells if max(cell) >= self.view_size]:
+                raise ValueError(
+                    f"{place}: {outside[0]} is outside a view of size {self.view_size}"
+                )
+        for name, edit in self.edits.items():
+            if (frame := max(change.frame for change in edit)) > len(self.walk):
+                raise ValueError(
+                    f"edits.{name}: frame {frame} is past the walk's last, {len(self.walk)}"
+                )
+        return self
