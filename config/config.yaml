@@ -1,1 +1,14 @@
 # The examples. They apply only when no --configfile is given; README.md here lists every setting.
+
+datasets:
+  memory: {task: memory}
+
+models:
+  memory_dt: {dataset: memory, seeds: [0, 1, 2]}
+  memory_gated: {dataset: memory, mlp: gated, seeds: [0, 1, 2]}
+
+worlds:
+  open_grid: {builtin: open}
+  wormhole: {builtin: wormhole}
+  black_hole: {builtin: black_hole}
+  four_rooms: {builtin: four_rooms}

@@ -3,6 +3,17 @@
 from gridlens.core.catalogue import Exhibit
 
 EXHIBITS = []
+# Functions that yield more, once the download that decides what they hold has run.
+LATE_EXHIBITS = []
+
+
+def exhibits():
+    return [*EXHIBITS, *(each for source in LATE_EXHIBITS for each in source())]
+
+
+def tables(folder, stems):
+    """Named inputs or outputs for a folder's tables."""
+    return {stem: f"{RESULTS}/{folder}/{stem}.parquet" for stem in stems}
 
 
 def drawn(folder, figures):

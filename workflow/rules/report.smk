@@ -1,10 +1,10 @@
 rule figures:
     """Every figure."""
     input:
-        figure_files(EXHIBITS),
+        lambda wildcards: figure_files(exhibits()),
 
 
 rule site:
     """Every result."""
     input:
-        files_of(EXHIBITS),
+        lambda wildcards: files_of(exhibits()),

@@ -1,0 +1,14 @@
+from pathlib import Path
+from typing import Any
+
+from _job import job
+
+from gridlens.adversaries.figures import draw_comparison
+from gridlens.core.tables import read_metadata
+from gridlens.studies.settings import Study
+
+snakemake: Any = globals()["snakemake"]
+
+with job(snakemake):
+    study = Study.model_validate(read_metadata(snakemake.input.adversaries)["study"])
+    draw_comparison(Path(snakemake.input.adversaries).parent, study)

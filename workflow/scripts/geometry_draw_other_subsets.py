@@ -1,0 +1,11 @@
+from pathlib import Path
+from typing import Any
+
+from _job import job
+
+from gridlens.geometry.figures import draw_other_subsets
+
+snakemake: Any = globals()["snakemake"]
+
+with job(snakemake):
+    draw_other_subsets(Path(snakemake.input.embeddings).parent, snakemake.params.cue)
