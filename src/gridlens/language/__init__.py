@@ -1,0 +1,1 @@
+"""Counterfactual prompts on language models."""

@@ -1,0 +1,119 @@
+"""Activation patching: run the original prompt with one activation taken from the flipped one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from gridlens.core.seeds import generator
+from gridlens.language.model import LanguageModel
+from gridlens.language.queries import Edit, shared_length
+from gridlens.language.resume import Parts
+from gridlens.language.settings import Patching
+from gridlens.language.summaries import Findings, contrast, stack, summarise
+from gridlens.language.trials import Trial, keep, random_like
+
+FEW = 3
+RANDOM_SETS = 4
+TOKEN_COLUMNS = {"group": str, "item": str, "patch": str, "layer": int, "span": int}
+TOKEN_COLUMNS |= {"offset": int, "token": str, "restored": float}
+HEAD_COLUMNS = {"group": str, "item": str, "layer": int, "head": int, "restored": float}
+SET_COLUMNS = {"group": str, "item": str, "chosen": str, "heads": str, "restored": float}
+
+
+def patch_tokens(model: LanguageModel, trial: Trial, seed: int = 0) -> pd.DataFrame:
+    """The residual stream at each layer and token. Before the cue a patch would change nothing."""
+    context = trial.choice.context
+    flipped, original = model.network.activations([trial.flipped, context], "stream")
+    cue, random = shared_length(context, trial.flipped), generator(seed, trial.group, trial.item)
+    edits = {}
+    for position in range(cue, len(context)):
+        where = (
+            len(context) - cue,
+            position - cue,
+            model.encoder.tokenizer.decode(context[position]),
+        )
+        for layer, stream in flipped.items():
+            donor = stream[position, None]
+            edits["flipped", layer, *where] = Edit("stream", layer, position, donor, replace=True)
+            if position in (cue, len(context) - 1):
+                noise = random_like(donor - original[layer][position], random)
+                edits["random", layer, *where] = Edit("stream", layer, position, noise)
+    shares = trial.restored(model, [trial.choice.edited(edit) for edit in edits.values()])
+    return trial.table(edits, ["patch", "layer", "span", "offset", "token"], shares)
+
+
+def head_edits(model: LanguageModel, trial: Trial, tokens: str) -> dict[tuple[int, int], Edit]:
+    context, count = trial.choice.context, model.network.sites.config.num_attention_heads
+    (outputs,) = model.network.activations([trial.flipped], "heads")
+    first = shared_length(context, trial.flipped) if tokens == "all" else len(context) - 1
+    # Counted from the end, the last tokens match even in prompts of different lengths.
+    return {
+        (layer, head): Edit("heads", layer, first, values, head * values.shape[1], replace=True)
+        for layer, joined in outputs.items()
+        for head, values in enumerate(joined[first - len(context) :].chunk(count, dim=1))
+    }
+
+
+def patch_heads(model: LanguageModel, trial: Trial, tokens: str) -> pd.DataFrame:
+    edits = head_edits(model, trial, tokens)
+    shares = trial.restored(model, [trial.choice.edited(edit) for edit in edits.values()])
+    return trial.table(edits, ["layer", "head"], shares)
+
+
+def patch_head_sets(
+    model: LanguageModel, trial: Trial, tokens: str, heads: pd.DataFrame, seed: int
+) -> pd.DataFrame:
+    """A few heads at once: the best on the group's other items, and random ones."""
+    edits = head_edits(model, trial, tokens)
+    others = heads[(heads["group"] == trial.group) & (heads["item"] != trial.item)]
+    best = others.groupby(["layer", "head"])["restored"].mean().nlargest(FEW).index
+    random = generator(seed, "heads", trial.group, trial.item)
+    sets: list[tuple[str, Any]] = [("best", best)] if len(best) else []
+    sets += [("random", random.permutation(list(edits))[:FEW]) for _ in range(RANDOM_SETS)]
+    choices = [trial.choice.edited(*(edits[layer, head] for layer, head in few)) for _, few in sets]
+    rows = [(name, " ".join(f"{layer}.{head}" for layer, head in few)) for name, few in sets]
+    return trial.table(rows, ["chosen", "heads"], trial.restored(model, choices))
+
+
+def first_of_each_group(trials: Sequence[Trial], count: int) -> list[Trial]:
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.group, []).append(trial)
+    return [trial for members in groups.values() for trial in members[:count]]
+
+
+def patching_experiment(
+    model: LanguageModel, trials: Sequence[Trial], settings: Patching, seed: int, parts: Parts
+) -> Findings:
+    aligned = keep(
+        trials,
+        lambda trial: len(trial.flipped) == len(trial.choice.context),
+        "change length with the cue, from patches at any token but the last",
+    )
+    for_tokens = first_of_each_group(aligned, settings.token_items)
+    tables = parts.gather("tokens", for_tokens, lambda trial: patch_tokens(model, trial, seed))
+    tokens = stack(tables, TOKEN_COLUMNS)
+    where = settings.head_tokens
+    for_heads = first_of_each_group(aligned if where == "all" else trials, settings.items)
+    if not model.network.sites.projections:
+        for_heads = []
+    tables = parts.gather("heads", for_heads, lambda trial: patch_heads(model, trial, where))
+    heads = stack(tables, HEAD_COLUMNS)
+    tables = parts.gather(
+        "sets", for_heads, lambda trial: patch_head_sets(model, trial, where, heads, seed)
+    )
+    sets = stack(tables, SET_COLUMNS)
+    place = ["group", "span", "offset"]
+    labels = tokens.drop_duplicates(place)[[*place, "token"]]
+    return Findings(
+        {
+            "patching_tokens": tokens,
+            "patching_tokens_summary": summarise(tokens, [*place, "patch", "layer"]).merge(labels),
+            "patching_heads": heads,
+            "patching_heads_summary": summarise(heads, ["group", "layer", "head"]),
+            "patching_sets": sets,
+            "patching_sets_summary": summarise(sets, ["group", "chosen"]),
+        },
+        {"lm_few_heads": contrast(sets, "chosen", "best", "random")},
+    )

@@ -1,0 +1,162 @@
+"""Queries packed into a prefix tree, so that what they share is computed once.
+
+Each node is one row of activations. An edited query branches off at its first edited token, and
+its nodes are born only at its first edited layer, as copies of their unedited twins. Rows are
+in order of birth, so those alive at any layer come first.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gridlens.language.queries import Query, Tokens, shared_length
+
+Rows = NDArray[np.int64]
+
+
+class Branch(NamedTuple):
+    path: Rows  # the row of each token, from the root
+    fork: int  # the position from which the rows are this branch's own
+
+
+class Tile(NamedTuple):
+    """Neighbouring rows and their few ancestors, which keep attention linear in the tree's size."""
+
+    rows: slice
+    keys: Tensor
+    visible: Tensor
+
+
+def fork_of(query: Query) -> int:
+    return min(edit.position for edit in query.edits)
+
+
+def birth_of(query: Query) -> int:
+    return min(edit.layer for edit in query.edits)
+
+
+def repeats(query: Query, earlier: Query | None) -> bool:
+    """Whether two queries differ only in their last token, which is read and never run."""
+    return earlier is not None and query.edits is earlier.edits and query.inputs == earlier.inputs
+
+
+def tree_batches(queries: Sequence[Query], size: int) -> Iterator[list[int]]:
+    """Indices of the queries, in groups whose trees have about `size` nodes."""
+    batch: list[int] = []
+    nodes, earlier = 0, None
+    for index in sorted(range(len(queries)), key=lambda index: queries[index].inputs):
+        query = queries[index]
+        if not repeats(query, earlier):
+            shared = shared_length(query.inputs, earlier.inputs) if earlier else 0
+            added = len(query.inputs) - shared
+            added += len(query.inputs) - fork_of(query) if query.edits else 0
+            # A new batch must run the shared tokens again, which has to pay.
+            if batch and nodes + added > max(size, 2 * shared):
+                yield batch
+                batch, nodes, added = [], 0, added + shared
+            nodes += added
+        batch.append(index)
+        earlier = query
+    if batch:
+        yield batch
+
+
+class Tree:
+    def __init__(self, queries: Sequence[Query], tile_size: int, device: torch.device) -> None:
+        self.device = device
+        self.tokens: list[int] = []
+        self.positions: list[int] = []
+        self.branches: dict[int, list[Branch]] = {0: []}  # by the layer of their birth
+        self.twins: dict[int, list[int]] = {}
+        self.paths = list(self.plant(queries))
+        self.graft(queries)
+        self.position_ids = torch.tensor(self.positions, device=device)
+        self.tiles = [
+            tile for branches in self.branches.values() for tile in self.tile(branches, tile_size)
+        ]
+
+    def grow(self, trunk: Rows, tokens: Tokens, birth: int) -> Rows:
+        fork, first = len(trunk), len(self.tokens)
+        self.tokens += tokens[fork:]
+        self.positions += range(fork, len(tokens))
+        path = np.concatenate([trunk, np.arange(first, len(self.tokens))])
+        self.branches.setdefault(birth, []).append(Branch(path, fork))
+        return path
+
+    def plant(self, queries: Sequence[Query]) -> Iterator[Rows]:
+        path: Rows = np.arange(0)
+        earlier: Tokens = ()
+        for query in queries:
+            if (shared := shared_length(query.inputs, earlier)) < len(query.inputs):
+                path, earlier = self.grow(path[:shared], query.inputs, 0), query.inputs
+            yield path[: len(query.inputs)]
+
+    def graft(self, queries: Sequence[Query]) -> None:
+        edited = [index for index, query in enumerate(queries) if query.edits]
+        earlier = None
+        for index in sorted(edited, key=lambda index: birth_of(queries[index])):
+            query, plain = queries[index], self.paths[index]
+            if not repeats(query, earlier):
+                fork, birth = fork_of(query), birth_of(query)
+                path = self.grow(plain[:fork], query.inputs, birth)
+                self.twins.setdefault(birth, []).extend(plain[fork:].tolist())
+            self.paths[index], earlier = path, query
+
+    def tile(self, branches: list[Branch], size: int) -> Iterator[Tile]:
+        pieces = [
+            Branch(path[: start + size], start)
+            for path, fork in branches
+            for start in range(fork, len(path), size)
+        ]
+        for _, group in groupby(pieces, lambda piece: piece.path[piece.fork] // size):
+            members = list(group)
+            first, last = int(members[0].path[members[0].fork]), int(members[-1].path[-1])
+            keys = np.unique(np.concatenate([piece.path for piece in members]))
+            visible = np.zeros((last + 1 - first, len(keys)), dtype=bool)
+            for path, fork in members:
+                own = slice(path[fork] - first, path[-1] + 1 - first)
+                visible[own, np.searchsorted(keys, path)] = path <= path[fork:, None]
+            tensors = (torch.as_tensor(array, device=self.device) for array in (keys, visible))
+            yield Tile(slice(first, last + 1), *tensors)
+
+    def alive(self, layer: int) -> int:
+        return len(self.tokens) - sum(
+            len(rows) for born, rows in self.twins.items() if born > layer
+        )
+
+
+def tree_attention(
+    module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    tree: Tree,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    **unused: Any,
+) -> tuple[Tensor, None]:
+    """An implementation for transformers' `AttentionInterface`: rows see only their ancestors."""
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    outputs = []
+    for rows, keys, visible in tree.tiles:
+        if rows.start >= len(query):
+            break
+        if sliding_window:
+            distances = tree.position_ids[rows, None] - tree.position_ids[keys]
+            visible = visible & (distances < sliding_window)
+        operands = (query[rows], key.index_select(0, keys), value.index_select(0, keys))
+        mixed = torch.nn.functional.scaled_dot_product_attention(
+            *(tensor.transpose(0, 1)[None] for tensor in operands),
+            attn_mask=visible,
+            scale=scaling,
+            enable_gqa=key.shape[1] != query.shape[1],
+        )
+        outputs.append(mixed.transpose(1, 2))
+    return torch.cat(outputs, dim=1), None

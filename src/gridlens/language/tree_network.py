@@ -1,0 +1,118 @@
+"""Running queries as prefix trees, for the architectures where that is exact."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+from gridlens.core.products import FixedLinear
+from gridlens.language.network import Layout, Network, Reads
+from gridlens.language.queries import Query
+from gridlens.language.tree import Tree, tree_attention, tree_batches
+
+# In these, tokens meet only in the attention function, positions come only from their ids, and
+# the logits are the head's product. The tests compare each with a plain pass.
+TREE_TYPES = frozenset(
+    {"gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3", "gemma", "gemma3_text"}
+    | {"olmo2", "phi", "phi3"}
+)
+UNSUPPORTED = ("attn_logit_softcapping", "final_logit_softcapping", "use_bidirectional_attention")
+# These rescale every position by the longest sequence in the batch.
+LENGTH_DEPENDENT_ROPES = ("dynamic", "longrope")
+TREE_ATTENTION = "gridlens_tree"
+TILE_ROWS = {"cpu": 48, "cuda": 512}
+HEAD_SLICE = {"cpu": 2048, "cuda": 32768}
+
+AttentionInterface.register(TREE_ATTENTION, tree_attention)
+
+
+def tree_is_exact(config: Any) -> bool:
+    ropes = str(getattr(config, "rope_parameters", ""))
+    return (
+        config.model_type in TREE_TYPES
+        and not any(getattr(config, setting, None) for setting in UNSUPPORTED)
+        and not any(kind in ropes for kind in LENGTH_DEPENDENT_ROPES)
+    )
+
+
+class TreeNetwork(Network):
+    def speed_up(self) -> None:
+        for parent in list(self.sites.blocks.modules()):
+            for name, part in parent.named_children():
+                if isinstance(part, nn.Linear | Conv1D):
+                    weight = part.weight.T if isinstance(part, Conv1D) else part.weight
+                    setattr(parent, name, FixedLinear(weight, part.bias))
+                    # `parent`'s list still holds the old layer, and with it a second copy.
+                    del part.weight
+                elif isinstance(part, NewGELUActivation):
+                    setattr(parent, name, nn.GELU("tanh"))
+
+    @cached_property
+    def head_slices(self) -> list[FixedLinear]:
+        """The head in parts, so that the logits of the whole vocabulary are never held at once."""
+        head, size = self.module.get_output_embeddings(), HEAD_SLICE[self.device.type]
+        parts = [slice(start, start + size) for start in range(0, len(head.weight), size)]
+        return [
+            FixedLinear(head.weight[part], None if head.bias is None else head.bias[part])
+            for part in parts
+        ]
+
+    def batches(self, queries: Sequence[Query]) -> Iterator[list[int]]:
+        return tree_batches(queries, self.batch_tokens)
+
+    def lay_out(self, queries: Sequence[Query]) -> Layout:
+        tree = Tree(queries, TILE_ROWS[self.device.type], self.device)
+        return Layout(tree.paths, partial(self.run_tree, tree))
+
+    def run_tree(self, tree: Tree, reads: Reads, normalise: bool) -> Tensor:
+        hidden = self.final_rows(tree, reads.rows)
+        head = self.module.get_output_embeddings()
+        logits = (hidden[reads.which].float() * head.weight[reads.tokens].float()).sum(-1)
+        if head.bias is not None:
+            logits = logits + head.bias[reads.tokens]
+        if not normalise:
+            return logits
+        totals = torch.stack([part(hidden).float().logsumexp(-1) for part in self.head_slices], -1)
+        return logits - totals.logsumexp(-1)[reads.which]
+
+    def final_rows(self, tree: Tree, rows: Tensor) -> Tensor:
+        def spread(_: nn.Module, args: Any, output: Tensor) -> Tensor:
+            return output.new_zeros(1, len(tree.tokens), output.shape[-1]).index_copy(
+                1, rows, output
+            )
+
+        with ExitStack() as hooks:
+            for layer, block in enumerate(self.sites.blocks):
+                bear = partial(self.bear, tree, layer)
+                hooks.enter_context(
+                    block.register_forward_pre_hook(bear, with_kwargs=True, prepend=True)
+                )
+            # No later layer attends to what the last MLP writes.
+            mlp = self.sites.blocks[-1].get_submodule("mlp")
+            hooks.enter_context(mlp.register_forward_pre_hook(lambda _, args: args[0][:, rows]))
+            hooks.enter_context(mlp.register_forward_hook(spread))
+            output = self.module.base_model(
+                input_ids=torch.tensor([tree.tokens], device=self.device),
+                position_ids=tree.position_ids[None],
+                use_cache=False,
+                tree=tree,
+            )
+        return output.last_hidden_state[0, rows]
+
+    @staticmethod
+    def bear(tree: Tree, layer: int, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Give a block the rows that are alive at its layer."""
+        hidden, alive = args[0], tree.alive(layer)
+        if layer == 0:
+            hidden = hidden[:, :alive]
+        elif layer in tree.twins:
+            hidden = torch.cat([hidden, hidden[:, tree.twins[layer]]], dim=1)
+        if rotations := kwargs.get("position_embeddings"):
+            kwargs = kwargs | {"position_embeddings": tuple(part[:, :alive] for part in rotations)}
+        return (hidden, *args[1:]), kwargs

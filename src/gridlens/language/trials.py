@@ -1,0 +1,77 @@
+"""The items on which experiments run: those that pass the screen."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gridlens.core.effects import restored
+from gridlens.language.model import LanguageModel
+from gridlens.language.queries import Choice, Tokens
+from gridlens.language.scores import ITEM, encode, following, of_variant
+
+
+class Trial(NamedTuple):
+    group: str
+    item: str
+    row: Any  # the original's row of the items table
+    opposite: str  # the flipped row's cue, if the item comes from a template
+    choice: Choice
+    flipped: Tokens  # the context under the opposite cue
+    controls: tuple[float, float]  # the logit differences under the cue and its opposite
+
+    def restored(self, model: LanguageModel, choices: Sequence[Choice]) -> NDArray[Any]:
+        return restored(model.logit_diffs(choices), *self.controls)
+
+    def table(self, rows: Any, columns: Sequence[str], shares: Any) -> pd.DataFrame:
+        table = pd.DataFrame(list(rows), columns=list(columns))
+        return table.assign(group=self.group, item=self.item, restored=shares)
+
+
+def screened(
+    model: LanguageModel, items: pd.DataFrame, scores: pd.DataFrame, least_share: float, count: int
+) -> list[Trial]:
+    """The first `count` items that follow the cue, in each group where enough of them do."""
+    follows = following(scores)
+    shares = follows.groupby("group", sort=False)["value"].mean()
+    for group, share in shares[shares < least_share].items():
+        logging.getLogger("gridlens").info(
+            f"leaving out {group or 'the items'}: only {share:.0%} follow the cue"
+        )
+    usable = (follows["value"] == 1) & (follows["group"].map(shares) >= least_share)
+    usable &= scores["restored"].notna().loc[follows.index]
+    chosen = follows[usable].groupby("group", sort=False).head(count).index
+    items = items if "cue" in items else items.assign(cue="")
+    originals = items.loc[chosen]
+    flipped = of_variant(items, "flipped", ["prompt", "cue", "place"]).loc[chosen]
+    # Both prompts are read with the original's answer and foil.
+    twins = originals.assign(**flipped.drop(columns=ITEM))
+    choices, opposed = encode(model, originals), encode(model, twins)
+    differences = model.logit_diffs(choices + opposed).reshape(2, -1).T.tolist()
+    return [
+        Trial(row.group, row.item, row, cue, choice, other.context, (controls[0], controls[1]))
+        for row, cue, choice, other, controls in zip(
+            originals.itertuples(), twins["cue"], choices, opposed, differences, strict=True
+        )
+        if choice.context != other.context
+    ]
+
+
+def keep(trials: Sequence[Trial], suits: Callable[[Trial], Any], fault: str) -> list[Trial]:
+    kept = list(filter(suits, trials))
+    if len(kept) < len(trials):
+        logging.getLogger("gridlens").info(
+            f"leaving out {len(trials) - len(kept)} items that {fault}"
+        )
+    return kept
+
+
+def random_like(vector: Tensor, random: np.random.Generator) -> Tensor:
+    """A vector of the same length in a random direction."""
+    noise = torch.as_tensor(random.standard_normal(vector.shape)).to(vector)
+    return noise * vector.norm() / noise.norm()

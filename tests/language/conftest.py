@@ -1,0 +1,15 @@
+from functools import cache
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Gives the folder of a tiny random model of an architecture."""
+    from tests.language.tiny_models import save_model
+
+    @cache
+    def folder(architecture="gpt2", **options):
+        return save_model(tmp_path_factory.mktemp(architecture), architecture, **options)
+
+    return folder
