@@ -1,1 +1,163 @@
-# The language stage.
+# Counterfactual prompts on language models: scores, then the experiments that the screen allows.
+
+from gridlens.language import catalogue as language_catalogue
+from gridlens.language import needs as language_needs
+from gridlens.language.settings import Counterfactuals
+
+COUNTERFACTUALS = section("counterfactuals", Counterfactuals)
+LANGUAGE_FOLDER = f"{RESULTS}/counterfactuals/{{name}}"
+LANGUAGE_EXHIBITS = [
+    exhibit
+    for name, entry in COUNTERFACTUALS.items()
+    for exhibit in language_catalogue.exhibits(name, entry)
+]
+EXHIBITS += LANGUAGE_EXHIBITS
+# The settings on which each job that runs the model depends.
+LANGUAGE_SETTINGS = {
+    "scores": ["chat"],
+    "cues": ["seed", "pool"],
+    "decoys": ["seed", "screen", "pool", "decoys"],
+    "steering": ["seed", "screen", "steering"],
+    "patching": ["seed", "screen", "patching"],
+}
+
+
+def language_checksum(name, field):
+    value = getattr(COUNTERFACTUALS[name], field)
+    on_hub = field == "model" and not locate(value).is_dir()
+    if isinstance(value, str) and not on_hub:
+        return checksum(value, f"counterfactuals.{name}.{field}")
+    return ""
+
+
+LANGUAGE_FILES = {
+    field: {name: language_checksum(name, field) for name in COUNTERFACTUALS}
+    for field in ("model", "items", "templates", "pool")
+}
+
+
+def language_files(*fields):
+    return lambda wildcards: "".join(LANGUAGE_FILES[field][wildcards.name] for field in fields)
+
+
+def language_need(need, **more):
+    return growing(
+        lambda wildcards: need(
+            COUNTERFACTUALS[wildcards.name],
+            **more,
+            record=f"{RESULTS}/counterfactuals/{wildcards.name}/model.json",
+        )
+    )
+
+
+def check_language_files():
+    from gridlens.language.sources import check_sources
+
+    for name, entry in COUNTERFACTUALS.items():
+        check_sources(entry, f"{CONFIG.origin}: counterfactuals.{name}")
+
+
+if COUNTERFACTUALS:
+    CHECKS.append(check_language_files)
+
+
+rule counterfactuals:
+    """Scores, experiments and figures for every language model in the config."""
+    input:
+        files_of(LANGUAGE_EXHIBITS),
+
+
+rule language_model:
+    output:
+        model=f"{LANGUAGE_FOLDER}/model.json",
+    log:
+        f"{LOGS}/language_model/{{name}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(120),
+    params:
+        code=code("language_model.py"),
+        settings=settings(COUNTERFACTUALS, "model", "revision"),
+        folder=language_files("model"),
+    script:
+        "../scripts/language_model.py"
+
+
+rule language_items:
+    output:
+        table=f"{LANGUAGE_FOLDER}/items.parquet",
+    log:
+        f"{LOGS}/language_items/{{name}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(
+            lambda wildcards: 400 + 30 * language_needs.table_mb(COUNTERFACTUALS[wildcards.name])
+        ),
+        runtime=growing(5),
+    params:
+        code=code("language_items.py"),
+        settings=settings(COUNTERFACTUALS, "items", "templates", "seed"),
+        files=language_files("items", "templates"),
+    script:
+        "../scripts/language_items.py"
+
+
+for part, fields in LANGUAGE_SETTINGS.items():
+
+    rule:
+        name:
+            f"language_{part}"
+        input:
+            model=rules.language_model.output.model,
+            table=rules.language_items.output.table,
+            scores=f"{LANGUAGE_FOLDER}/scores.parquet" if "screen" in fields else [],
+        output:
+            [f"{LANGUAGE_FOLDER}/{stem}.parquet" for stem in language_catalogue.written_by(part)],
+            measures=f"{LANGUAGE_FOLDER}/{'screen' if part == 'scores' else part}_measures.parquet",
+        log:
+            f"{LOGS}/language_{part}/{{name}}.log",
+        conda:
+            ENVIRONMENT
+        threads: lambda wildcards: COUNTERFACTUALS[wildcards.name].threads
+        resources:
+            mem_mb=language_need(language_needs.memory_mb),
+            runtime=language_need(language_needs.minutes, part=part),
+            gpu=lambda wildcards: 1 if COUNTERFACTUALS[wildcards.name].device == "cuda" else None,
+        params:
+            script=f"language_{part}.py",
+            code=code(f"language_{part}.py"),
+            shared_code=code("language_job.py"),
+            loading=settings(COUNTERFACTUALS, "chat", "dtype", "device"),
+            settings=settings(COUNTERFACTUALS, *fields),
+            pool=language_files(*{"pool"}.intersection(fields)),
+        script:
+            "../scripts/{params.script}"
+
+
+for part, figures in language_catalogue.FIGURES.items():
+
+    rule:
+        name:
+            f"language_{part}_figures"
+        input:
+            **{figure.name: f"{LANGUAGE_FOLDER}/{figure.table}.parquet" for figure in figures},
+        output:
+            drawn("counterfactuals/{name}", figures),
+        log:
+            f"{LOGS}/language_{part}_figures/{{name}}.log",
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=growing(600),
+            runtime=growing(5),
+        params:
+            code=code("language_figures.py"),
+        script:
+            "../scripts/language_figures.py"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
 from gridlens.core.settings import Seed, Settings, Share
 
@@ -12,8 +12,11 @@ Items = Annotated[int, Field(ge=2, le=10_000)]
 Text = Annotated[str, Field(min_length=1)]
 
 
-def in_order(values: list[Any]) -> list[Any]:
-    return sorted(set(values))
+InOrder = AfterValidator(lambda values: tuple(sorted(set(values))))
+
+
+def as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str | int | float) else given
 
 
 class Decoys(Settings):
@@ -25,10 +28,10 @@ class Decoys(Settings):
 class Steering(Settings):
     items: Items = 12
     # By default up to six, evenly spaced.
-    layers: Annotated[list[Annotated[int, Field(ge=0)]], AfterValidator(in_order)] = []
-    coefficients: Annotated[
-        list[float], Field(min_length=1, max_length=100), AfterValidator(in_order)
-    ] = [0.5, 1, 2, 4]
+    layers: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(as_list), InOrder] = ()
+    coefficients: Annotated[tuple[float, ...], BeforeValidator(as_list), InOrder] = Field(
+        (0.5, 1.0, 2.0, 4.0), min_length=1, max_length=100
+    )
 
 
 class Patching(Settings):
@@ -48,7 +51,7 @@ class Counterfactuals(Settings):
     threads: int = Field(8, ge=1)
     seed: Seed = 0
     # By default all of them for templates, and none for a table of items.
-    experiments: list[Experiment] | None = None
+    experiments: Annotated[list[Experiment] | None, BeforeValidator(as_list)] = None
     screen: Share = 0.75  # experiments skip a group in which fewer items follow the cue
     pool: Text = "gridlens:prompts/pool.txt"  # the words that decoys are drawn from
     decoys: Decoys = Field(default_factory=Decoys)

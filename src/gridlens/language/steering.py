@@ -56,7 +56,7 @@ def steering_experiment(
     model: LanguageModel, trials: Sequence[Trial], settings: Steering, seed: int, parts: Parts
 ) -> Findings:
     depth = len(model.network.sites.blocks)
-    layers = settings.layers or list(range(0, depth, -(-depth // DEFAULT_LAYERS)))
+    layers = settings.layers or tuple(range(0, depth, -(-depth // DEFAULT_LAYERS)))
     if layers[-1] >= depth:
         raise GridlensError(
             f"steering.layers: the model has layers 0 to {depth - 1}, not {layers[-1]}"

@@ -13,17 +13,13 @@ from gridlens.core.paths import locate
 from gridlens.core.seeds import generator
 from gridlens.core.settings import Name, Settings, parse
 from gridlens.core.yaml_files import read_yaml
-from gridlens.language.settings import Text
+from gridlens.language.settings import Text, as_list
 
 MAX_ITEMS = 100_000  # of all templates together
 MAX_SLOTS = 100
 ENDING = "{answer}"
 BUILT_IN = {"cue", "slot", "first", "second"}
 NEUTRAL = Path(__file__).with_name("neutral.txt")
-
-
-def as_list(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
 
 
 def as_answers(given: Any) -> Any:

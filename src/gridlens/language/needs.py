@@ -1,0 +1,62 @@
+"""What the stage's jobs ask a scheduler for, from measurements of gpt2 on one core."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from gridlens.core.errors import GridlensError
+from gridlens.core.paths import locate
+from gridlens.core.yaml_files import read_yaml
+from gridlens.language.settings import Counterfactuals
+
+GPT2_MILLION_WEIGHTS = 137
+GPT2_TOKENS_A_MINUTE = 30_000  # under half of what was measured
+TEMPLATE_TOKENS = 40  # in a prompt like the examples'
+
+
+def million_weights(record: str) -> float:
+    """Snakemake asks again just before a job starts, when the record of the model is there."""
+    with suppress(FileNotFoundError):
+        return json.loads(Path(record).read_bytes())["million_weights"]
+    return GPT2_MILLION_WEIGHTS
+
+
+def table_mb(entry: Counterfactuals) -> float:
+    """The size of an entry's items as text."""
+    if entry.items is None:
+        return sum(template_sizes(entry)) * 4 * 8 * TEMPLATE_TOKENS / 1e6
+    file = locate(entry.items)
+    return file.stat().st_size / 1e6 * (5 if file.suffix.lower() == ".parquet" else 1)
+
+
+def template_sizes(entry: Counterfactuals) -> list[int]:
+    """The number of items that each template asks for. Faults are for the checks to report."""
+    with suppress(GridlensError, AttributeError, TypeError, ValueError):
+        source = entry.templates or {}
+        templates = read_yaml(locate(source)) if isinstance(source, str) else source
+        return [int(template.get("items", 24)) for template in templates.values()]
+    return []
+
+
+def memory_mb(entry: Counterfactuals, record: str) -> float:
+    # The file's pages and the packed weights are both resident for a moment.
+    copies = 8 if entry.dtype == "float32" else 6
+    return 1000 + copies * million_weights(record) + 30 * table_mb(entry)
+
+
+def minutes(entry: Counterfactuals, part: str, record: str) -> float:
+    groups = len(template_sizes(entry)) or 4
+    decoys, steering, patching = entry.decoys, entry.steering, entry.patching
+    heads = 4 if patching.head_tokens == "last" else 50
+    prompts = {
+        "cues": 0,
+        "decoys": decoys.items * (20 + 5 * decoys.candidates + 3 * decoys.draws),
+        "steering": steering.items
+        * (2 + len(steering.coefficients) * (len(steering.layers) or 6) / 20),
+        "patching": patching.items * heads + patching.token_items * 60,
+    }
+    tokens = (
+        table_mb(entry) * 1e6 / 4 if part == "scores" else prompts[part] * groups * TEMPLATE_TOKENS
+    )
+    scale = million_weights(record) / GPT2_MILLION_WEIGHTS
+    return 5 + scale * (0.2 + tokens / GPT2_TOKENS_A_MINUTE)

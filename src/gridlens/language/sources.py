@@ -1,0 +1,26 @@
+"""An entry's items, from its table or its templates."""
+
+from typing import Any
+
+from gridlens.language.items import read_items
+from gridlens.language.pool import read_pool
+from gridlens.language.settings import Counterfactuals
+from gridlens.language.templates import read_templates, template_rows
+
+
+def item_columns(
+    place: str, items: str | None, templates: str | dict[str, Any] | None, seed: int
+) -> dict[str, list[Any]]:
+    if templates is None:
+        return dict(read_items(str(items)))
+    rows = list(template_rows(read_templates(templates, place), seed))
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    return columns | {"place": [f"{place}, item {item}" for item in columns["item"]]}
+
+
+def check_sources(entry: Counterfactuals, place: str) -> None:
+    if entry.templates is None:
+        read_items(str(entry.items))
+    else:
+        read_templates(entry.templates, place)
+        read_pool(entry.pool)
