@@ -9,10 +9,10 @@ fetch:
   fill: &names
     name: [Tom, Anna, Sam, Kate, Paul, Emma]
 
-# As in the Memory task, both objects are in view at the choice.
+# As in the Memory task, the cue is only seen, and both objects are in view at the choice.
 memory:
   text: >-
-    {name} was told to fetch the {cue}. A sign read: {slot} {slot} {slot} {slot} {slot} {slot}
+    {name} saw a {cue}. A sign read: {slot} {slot} {slot} {slot} {slot} {slot}
     {slot} {slot} {slot} {slot} {slot} {slot}. At the end lay a {first} and a {second}.
     {name} picked up the {answer}
   cues: *objects

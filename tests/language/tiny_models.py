@@ -1,8 +1,13 @@
 """Tiny random models, and scores for them from transformers alone."""
 
+import pandas as pd
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
+
+from gridlens.language.scores import encode
+from gridlens.language.sources import item_columns
+from gridlens.language.trials import Trial
 
 WORDS = (
     "key ball door lamp chair table apple river cloud stone bread horse green music paper glass "
@@ -98,3 +103,21 @@ class Plain:
 
     def logit_diff(self, prompt, answer, foil):
         return self.score(prompt, answer) - self.score(prompt, foil)
+
+
+TEMPLATE = {
+    "text": "Fetch the {cue}, then {slot} {slot} {slot} {slot}. He picked up the {answer}",
+    "cues": [["key", "ball"], ["girl", "boy"]],
+    "neutral": WORDS.split()[2:10],
+    "items": 4,
+}
+POOL = WORDS.split()[10:]
+
+
+def trial_of(model, index=0, **changes):
+    """One item of the template, whether or not the random model follows its cue."""
+    items = pd.DataFrame(item_columns("", None, {"fetch": TEMPLATE | changes}, 0))
+    original, flipped = (rows := items[4 * index : 4 * index + 2]).itertuples()
+    choice, opposed = choices = encode(model, rows)
+    controls = tuple(model.logit_diffs(choices))
+    return Trial("fetch", original.item, original, flipped.cue, choice, opposed.context, controls)

@@ -42,7 +42,7 @@ def load_network(folder: Path, dtype: str, device: torch.device) -> Network:
     config = AutoConfig.from_pretrained(folder, **LOCAL)
     as_tree = tree_is_exact(config)
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
-    module, report = AutoModelForCausalLM.from_pretrained(
+    loaded: Any = AutoModelForCausalLM.from_pretrained(
         folder,
         dtype=dtype,
         attn_implementation=TREE_ATTENTION if as_tree else "eager" if capped else None,
@@ -50,6 +50,7 @@ def load_network(folder: Path, dtype: str, device: torch.device) -> Network:
         weights_only=True,
         **LOCAL,
     )
+    module, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"its files lack weights such as {missing[0]}")
     module.requires_grad_(False).to(device)

@@ -39,9 +39,10 @@ def template_sizes(entry: Counterfactuals) -> list[int]:
 
 
 def memory_mb(entry: Counterfactuals, record: str) -> float:
-    # The file's pages and the packed weights are both resident for a moment.
+    # The file's pages and the packed weights are both resident together, and oneDNN keeps
+    # up to a gigabyte of kernels.
     copies = 8 if entry.dtype == "float32" else 6
-    return 1000 + copies * million_weights(record) + 30 * table_mb(entry)
+    return 1600 + copies * million_weights(record) + 30 * table_mb(entry)
 
 
 def minutes(entry: Counterfactuals, part: str, record: str) -> float:

@@ -54,7 +54,7 @@ class Network:
         # The layers stay as they are, because some models read their weights directly.
         for part in self.module.modules():
             if type(part) is nn.Linear:
-                part.forward = partial(linear, weight=part.weight, bias=part.bias)  # type: ignore[method-assign, assignment]
+                part.forward = partial(linear, weight=part.weight, bias=part.bias)  # type: ignore[method-assign]
 
     def batches(self, queries: Sequence[Query]) -> Iterator[list[int]]:
         """Batches of one length: with no padding, no model can let a row's batch affect it."""

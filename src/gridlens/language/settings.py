@@ -21,8 +21,8 @@ def as_list(given: Any) -> Any:
 
 class Decoys(Settings):
     items: Items = 8  # of each template
-    candidates: int = Field(4, ge=1, le=1000)  # words that the search tries in each slot
-    draws: int = Field(2, ge=1, le=100)  # sets of random decoys for each item
+    candidates: int = Field(default=4, ge=1, le=1000)  # words that the search tries in each slot
+    draws: int = Field(default=2, ge=1, le=100)  # sets of random decoys for each item
 
 
 class Steering(Settings):
@@ -30,13 +30,13 @@ class Steering(Settings):
     # By default up to six, evenly spaced.
     layers: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(as_list), InOrder] = ()
     coefficients: Annotated[tuple[float, ...], BeforeValidator(as_list), InOrder] = Field(
-        (0.5, 1.0, 2.0, 4.0), min_length=1, max_length=100
+        default=(0.5, 1.0, 2.0, 4.0), min_length=1, max_length=100
     )
 
 
 class Patching(Settings):
     items: Items = 12  # for the sweep over heads
-    token_items: int = Field(3, ge=0, le=10_000)  # for the costlier sweep over tokens
+    token_items: int = Field(default=3, ge=0, le=10_000)  # for the costlier sweep over tokens
     head_tokens: Literal["last", "all"] = "last"  # where a head's output is replaced
 
 
@@ -48,7 +48,7 @@ class Counterfactuals(Settings):
     chat: bool = False
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    threads: int = Field(8, ge=1)
+    threads: int = Field(default=8, ge=1)
     seed: Seed = 0
     # By default all of them for templates, and none for a table of items.
     experiments: Annotated[list[Experiment] | None, BeforeValidator(as_list)] = None

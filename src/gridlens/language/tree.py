@@ -151,9 +151,10 @@ def tree_attention(
         if sliding_window:
             distances = tree.position_ids[rows, None] - tree.position_ids[keys]
             visible = visible & (distances < sliding_window)
-        operands = (query[rows], key.index_select(0, keys), value.index_select(0, keys))
         mixed = torch.nn.functional.scaled_dot_product_attention(
-            *(tensor.transpose(0, 1)[None] for tensor in operands),
+            query[None, rows].transpose(1, 2),
+            key.index_select(0, keys)[None].transpose(1, 2),
+            value.index_select(0, keys)[None].transpose(1, 2),
             attn_mask=visible,
             scale=scaling,
             enable_gqa=key.shape[1] != query.shape[1],

@@ -1,0 +1,68 @@
+"""The real gpt2, against values from outside."""
+
+import pandas as pd
+import pytest
+import torch
+
+from gridlens.core.tables import read_metadata
+from gridlens.language.model import LanguageModel
+from gridlens.language.patching import patch_heads
+from gridlens.language.scores import score_items
+from gridlens.language.sources import item_columns
+from gridlens.language.trials import screened
+
+GPT2 = {"model": "openai-community/gpt2", "revision": "main"}
+REFERENCE_COMMIT = "607a30d783dfa663caf39e06633721c8d4cfcd7e"
+
+
+def test_blimp_through_the_workflow(project, reference):
+    pairs = pd.read_csv(reference / "blimp" / "pairs.csv")
+    names = {"paradigm": "group", "sentence_good": "answer", "sentence_bad": "foil"}
+    items = pairs[list(names)].rename(columns=names).assign(prompt="")
+    items.to_csv(project.folder / "items.csv", index=False)
+    project.configure({"counterfactuals": {"blimp": GPT2 | {"items": "items.csv"}}})
+    project.run("counterfactuals")
+    scores = project.table("counterfactuals/blimp/scores.parquet")
+    for ours, theirs in [("answer_logprob", "logprob_good"), ("foil_logprob", "logprob_bad")]:
+        assert list(scores[ours]) == pytest.approx(list(pairs[theirs]), abs=1e-3)
+    metadata = read_metadata(project.results / "counterfactuals/blimp/scores.parquet")
+    assert (metadata["revision"], metadata["dtype"]) == (REFERENCE_COMMIT, "float32")
+
+
+@pytest.fixture(scope="module")
+def indirect_object():
+    model = LanguageModel(**GPT2, device="cpu")
+    items = pd.DataFrame(item_columns("", None, "gridlens:prompts/cues.yaml", 0))
+    items = items.query("group == 'indirect_object' and variant in ['original', 'flipped']")
+    items = items.reset_index(drop=True)
+    scores = score_items(model, items)
+    return model, scores, screened(model, items, scores, 0.75, 12)
+
+
+def test_indirect_objects_give_the_published_logit_difference(indirect_object):
+    _, scores, _ = indirect_object
+    assert scores.query("variant == 'original'")["logit_diff"].mean() == pytest.approx(
+        3.56, abs=0.5
+    )
+
+
+def test_head_patching_finds_the_published_movers(indirect_object):
+    model, _, trials = indirect_object
+    heads = pd.concat(patch_heads(model, trial, "last") for trial in trials)
+    effects = heads.groupby(["layer", "head"])["restored"].mean()
+    assert list(effects.nsmallest(2).index) == [(10, 7), (11, 10)]
+    # The paper's name movers lie in layers 9 and 10, above the heads that inhibit the subject.
+    assert effects.loc[9:].idxmax() == (9, 9)
+
+
+def test_tables_are_the_same_on_one_and_two_threads(indirect_object):
+    model, scores, trials = indirect_object
+    before, found = torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        rows = scores[:12][["prompt", "answer"]].to_numpy()
+        found.append(
+            (model.score(rows), patch_heads(model, trials[0], "last")["restored"].tolist())
+        )
+    torch.set_num_threads(before)
+    assert found[0] == found[1]
