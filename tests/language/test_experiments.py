@@ -23,7 +23,7 @@ from gridlens.language.trials import screened
 from gridlens.language.vocabulary import Vocabulary
 from tests.language.tiny_models import POOL, TEMPLATE, Plain, trial_of
 
-PATHS = dict.fromkeys([*sorted(TREE_TYPES), "gemma2"], ("model.layers", "self_attn.o_proj")) | {
+PATHS = dict.fromkeys(sorted(TREE_TYPES), ("model.layers", "self_attn.o_proj")) | {
     "gpt2": ("transformer.h", "attn.c_proj"),
     "gpt_neox": ("gpt_neox.layers", "attention.dense"),
     "phi": ("model.layers", "self_attn.dense"),

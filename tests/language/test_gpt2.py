@@ -5,11 +5,14 @@ import pytest
 import torch
 
 from gridlens.core.tables import read_metadata
+from gridlens.language.decoys import Slots
 from gridlens.language.model import LanguageModel
 from gridlens.language.patching import patch_heads
 from gridlens.language.scores import score_items
 from gridlens.language.sources import item_columns
 from gridlens.language.trials import screened
+from gridlens.language.vocabulary import Vocabulary
+from tests.language.tiny_models import POOL, trial_of
 
 GPT2 = {"model": "openai-community/gpt2", "revision": "main"}
 REFERENCE_COMMIT = "607a30d783dfa663caf39e06633721c8d4cfcd7e"
@@ -57,12 +60,12 @@ def test_head_patching_finds_the_published_movers(indirect_object):
 
 def test_tables_are_the_same_on_one_and_two_threads(indirect_object):
     model, scores, trials = indirect_object
+    rows, vocabulary = scores[:12][["prompt", "answer"]].to_numpy(), Vocabulary(model, POOL)
     before, found = torch.get_num_threads(), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        rows = scores[:12][["prompt", "answer"]].to_numpy()
-        found.append(
-            (model.score(rows), patch_heads(model, trials[0], "last")["restored"].tolist())
-        )
+        patched = patch_heads(model, trials[0], "last")["restored"].tolist()
+        ranks = Slots(model, vocabulary, trial_of(model)).gains().argsort().tolist()
+        found.append((model.score(rows), patched, ranks))
     torch.set_num_threads(before)
     assert found[0] == found[1]

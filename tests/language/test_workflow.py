@@ -9,8 +9,10 @@ import pytest
 import yaml
 
 from gridlens.language.catalogue import FIGURES, TABLES
+from gridlens.language.model import LanguageModel
+from gridlens.language.scores import findings, score_items
 from tests.language import hub
-from tests.language.tiny_models import POOL, TEMPLATE, WORDS, Plain
+from tests.language.tiny_models import POOL, TEMPLATE, WORDS, Plain, teach
 from tests.project import ROOT, Project
 
 FOLDER = "counterfactuals/mine"
@@ -24,11 +26,8 @@ def config(**entry):
 
 ENTRY = {
     "model": "tiny model",
-    "templates": {
-        "fetch": TEMPLATE | {"items": 40, "cues": [["key", "ball"], {"$x$": "he", "<b>": "she"}]}
-    },
+    "templates": {"fetch": TEMPLATE | {"items": 8}},
     "pool": "pool.txt",
-    "screen": 0,
     **{experiment: {"items": 2} for experiment in ("decoys", "steering", "patching")},
 }
 
@@ -36,7 +35,7 @@ ENTRY = {
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, tiny):
     project = Project(tmp_path_factory.mktemp("project"), config(**ENTRY))
-    shutil.copytree(tiny(), project.folder / "tiny model")
+    teach(shutil.copytree(tiny(), project.folder / "tiny model"), TEMPLATE)
     (project.folder / "pool.txt").write_text("\n".join(POOL))
     project.run("counterfactuals")
     return project
@@ -54,6 +53,12 @@ def test_every_table_figure_and_claim_is_made(finished):
     }
     assert all(set(table["subject"]) == {"mine/fetch"} for table in measures)
     assert not list((finished.results / FOLDER).glob(".language*"))
+
+
+def test_a_taught_model_passes_the_screen_and_an_untaught_one_fails(finished, tiny):
+    assert finished.table(f"{FOLDER}/screen.parquet")["mean"][0] == 1
+    untaught = score_items(LanguageModel(tiny()), finished.table(f"{FOLDER}/items.parquet"))
+    assert findings(untaught).measures["lm_follows_cue"]["value"].mean() < 0.5
 
 
 def test_jobs_stay_within_the_memory_they_ask_for(finished):
@@ -122,7 +127,7 @@ def test_downloads_fail_cleanly_and_later_jobs_need_no_network(project, tiny):
 
 
 def test_a_killed_run_resumes_but_never_with_other_data(project, tiny):
-    rows = [(f"{index} {WORDS}", " key", " ball") for index in range(9000)]
+    rows = [(f"{index} {WORDS}", " key", " ball") for index in range(5000)]
     (project.folder / "items.csv").write_text("\n".join([ITEMS, *map(",".join, rows)]))
     entry = {"model": str(tiny()), "items": "items.csv"}
     project.configure(config(**entry))
@@ -134,7 +139,7 @@ def test_a_killed_run_resumes_but_never_with_other_data(project, tiny):
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     ) as run:
-        while not list(parts.glob("*/parts-1.parquet")):
+        while not list(parts.glob("*/parts-0.parquet")):
             assert run.poll() is None
             time.sleep(0.01)
         os.killpg(run.pid, signal.SIGKILL)

@@ -36,7 +36,7 @@ ARCHITECTURES = {
     "qwen2": LOCAL | {"use_sliding_window": True, "layer_types": MIXED},
     "qwen3": LOCAL | {"use_sliding_window": True, "layer_types": MIXED},
     "gemma": ROTARY | {"head_dim": 16},
-    "gemma3_text": LOCAL | {"layer_types": MIXED},
+    "gemma3_text": LOCAL | {"layer_types": MIXED, "final_logit_softcapping": 3.0},
     "olmo2": ROTARY,
     "phi": ROTARY,
     "phi3": LOCAL,
@@ -44,6 +44,7 @@ ARCHITECTURES = {
     "gpt_neo": {"window_size": WINDOW, "attention_types": [[["local", "global", "local"], 1]]},
     "gemma2": LOCAL | {"attn_logit_softcapping": 0.3, "final_logit_softcapping": 2.0},
     "bloom": {},
+    "cohere": ROTARY | {"logit_scale": 0.3},
     "opt": {"ffn_dim": 48, "word_embed_proj_dim": 16, "init_std": 0.3},
     "mamba": {"state_size": 4},
 }
@@ -121,3 +122,18 @@ def trial_of(model, index=0, **changes):
     choice, opposed = choices = encode(model, rows)
     controls = tuple(model.logit_diffs(choices))
     return Trial("fetch", original.item, original, flipped.cue, choice, opposed.context, controls)
+
+
+def teach(folder, template):
+    """Train a saved model until its answers follow the template's cues."""
+    plain = Plain(folder)
+    items = pd.DataFrame(item_columns("", None, {"lesson": template | {"items": 32}}, 1))
+    items = items[items["variant"] == "original"]
+    tokens = torch.tensor([plain.tokens(text) for text in items["prompt"] + items["answer"]])
+    optimiser = torch.optim.Adam(plain.module.requires_grad_().parameters(), 0.01)
+    for _ in range(40):
+        optimiser.zero_grad()
+        logits = plain.module(tokens[:, :-1]).logits[:, -1]
+        torch.nn.functional.cross_entropy(logits, tokens[:, -1]).backward()
+        optimiser.step()
+    plain.module.save_pretrained(folder)

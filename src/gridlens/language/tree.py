@@ -29,7 +29,7 @@ class Tile(NamedTuple):
 
     rows: slice
     keys: Tensor
-    visible: Tensor
+    unseen: Tensor  # for each row and key
 
 
 def fork_of(query: Query) -> int:
@@ -117,17 +117,21 @@ class Tree:
             members = list(group)
             first, last = int(members[0].path[members[0].fork]), int(members[-1].path[-1])
             keys = np.unique(np.concatenate([piece.path for piece in members]))
-            visible = np.zeros((last + 1 - first, len(keys)), dtype=bool)
+            unseen = np.ones((last + 1 - first, len(keys)), dtype=bool)
             for path, fork in members:
                 own = slice(path[fork] - first, path[-1] + 1 - first)
-                visible[own, np.searchsorted(keys, path)] = path <= path[fork:, None]
-            tensors = (torch.as_tensor(array, device=self.device) for array in (keys, visible))
+                unseen[own, np.searchsorted(keys, path)] = path > path[fork:, None]
+            tensors = (torch.as_tensor(array, device=self.device) for array in (keys, unseen))
             yield Tile(slice(first, last + 1), *tensors)
 
     def alive(self, layer: int) -> int:
         return len(self.tokens) - sum(
             len(rows) for born, rows in self.twins.items() if born > layer
         )
+
+
+def capped(logits: Tensor, cap: float | None) -> Tensor:
+    return torch.tanh(logits / cap) * cap if cap else logits
 
 
 def tree_attention(
@@ -138,26 +142,29 @@ def tree_attention(
     attention_mask: None,
     *,
     tree: Tree,
-    scaling: float | None = None,
+    scaling: float,
     sliding_window: int | None = None,
+    softcap: float | None = None,
     **unused: Any,
 ) -> tuple[Tensor, None]:
-    """An implementation for transformers' `AttentionInterface`: rows see only their ancestors."""
-    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    """An implementation for transformers' `AttentionInterface`: rows see only their ancestors.
+
+    On tiles, torch's fused attention is no faster, and its rounding varies with the threads.
+    """
+    # Several query heads may share each key head.
+    query = query[0].unflatten(0, (key.shape[1], -1))
+    key, value = key[0].transpose(0, 1), value[0].transpose(0, 1)
     outputs = []
-    for rows, keys, visible in tree.tiles:
-        if rows.start >= len(query):
+    for rows, keys, unseen in tree.tiles:
+        if rows.start >= len(key):
             break
         if sliding_window:
             distances = tree.position_ids[rows, None] - tree.position_ids[keys]
-            visible = visible & (distances < sliding_window)
-        mixed = torch.nn.functional.scaled_dot_product_attention(
-            query[None, rows].transpose(1, 2),
-            key.index_select(0, keys)[None].transpose(1, 2),
-            value.index_select(0, keys)[None].transpose(1, 2),
-            attn_mask=visible,
-            scale=scaling,
-            enable_gqa=key.shape[1] != query.shape[1],
-        )
-        outputs.append(mixed.transpose(1, 2))
-    return torch.cat(outputs, dim=1), None
+            unseen = unseen | (distances >= sliding_window)
+        asking = query[:, :, rows] * scaling
+        logits = capped(asking.flatten(1, 2) @ key.index_select(0, keys).permute(1, 2, 0), softcap)
+        logits = logits.unflatten(1, asking.shape[1:3]).masked_fill(unseen, -torch.inf)
+        weights = logits.softmax(-1, dtype=torch.float32).to(value.dtype).flatten(1, 2)
+        mixed = weights @ value.index_select(0, keys).transpose(0, 1)
+        outputs.append(mixed.view(-1, *asking.shape[2:]).transpose(0, 1))
+    return torch.cat(outputs)[None], None

@@ -14,15 +14,13 @@ from transformers.pytorch_utils import Conv1D
 from gridlens.core.products import FixedLinear
 from gridlens.language.network import Layout, Network, Reads
 from gridlens.language.queries import Query
-from gridlens.language.tree import Tree, tree_attention, tree_batches
+from gridlens.language.tree import Tree, capped, tree_attention, tree_batches
 
 # In these, tokens meet only in the attention function, positions come only from their ids, and
-# the logits are the head's product. The tests compare each with a plain pass.
-TREE_TYPES = frozenset(
-    {"gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3", "gemma", "gemma3_text"}
-    | {"olmo2", "phi", "phi3"}
-)
-UNSUPPORTED = ("attn_logit_softcapping", "final_logit_softcapping", "use_bidirectional_attention")
+# the logits are the head's product, capped or not. The tests compare each with a plain pass.
+CAPPING_TYPES = {"gemma2", "gemma3_text"}
+TREE_TYPES = {"gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3", "olmo2", "phi", "phi3"}
+TREE_TYPES |= {"gemma", *CAPPING_TYPES}
 # These rescale every position by the longest sequence in the batch.
 LENGTH_DEPENDENT_ROPES = ("dynamic", "longrope")
 TREE_ATTENTION = "gridlens_tree"
@@ -36,7 +34,7 @@ def tree_is_exact(config: Any) -> bool:
     ropes = str(getattr(config, "rope_parameters", ""))
     return (
         config.model_type in TREE_TYPES
-        and not any(getattr(config, setting, None) for setting in UNSUPPORTED)
+        and not getattr(config, "use_bidirectional_attention", False)
         and not any(kind in ropes for kind in LENGTH_DEPENDENT_ROPES)
     )
 
@@ -48,7 +46,7 @@ class TreeNetwork(Network):
                 if isinstance(part, nn.Linear | Conv1D):
                     weight = part.weight.T if isinstance(part, Conv1D) else part.weight
                     setattr(parent, name, FixedLinear(weight, part.bias))
-                    # `parent`'s list still holds the old layer, and with it a second copy.
+                    # The list that we loop over would keep a second copy alive.
                     del part.weight
                 elif isinstance(part, NewGELUActivation):
                     setattr(parent, name, nn.GELU("tanh"))
@@ -76,10 +74,12 @@ class TreeNetwork(Network):
         logits = (hidden[reads.which].float() * head.weight[reads.tokens].float()).sum(-1)
         if head.bias is not None:
             logits = logits + head.bias[reads.tokens]
+        config = self.sites.config
+        cap = config.final_logit_softcapping if config.model_type in CAPPING_TYPES else None
         if not normalise:
-            return logits
-        totals = torch.stack([part(hidden).float().logsumexp(-1) for part in self.head_slices], -1)
-        return logits - totals.logsumexp(-1)[reads.which]
+            return capped(logits, cap)
+        totals = [capped(part(hidden).float(), cap).logsumexp(-1) for part in self.head_slices]
+        return capped(logits, cap) - torch.stack(totals, -1).logsumexp(-1)[reads.which]
 
     def final_rows(self, tree: Tree, rows: Tensor) -> Tensor:
         def spread(_: nn.Module, args: Any, output: Tensor) -> Tensor:
