@@ -14,6 +14,7 @@ include: "workflow/rules/adversaries.smk"
 include: "workflow/rules/sweeps.smk"
 include: "workflow/rules/language.smk"
 include: "workflow/rules/worlds.smk"
+include: "workflow/rules/research.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -1,0 +1,1 @@
+# Discovery, adversary search and the article's open questions.
