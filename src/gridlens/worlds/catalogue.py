@@ -45,7 +45,7 @@ FIGURES = {
             "rooms",
             "Rooms and doors from the embedding",
             "Left, rooms found by clustering the embedding, with found doors black. Right, the "
-            "control: the same clustering of the cells' coordinates. Colours repeat where rooms "
+            "control: Ward's clustering of the cells' coordinates. Colours repeat where rooms "
             "are many.",
             "rooms",
         )

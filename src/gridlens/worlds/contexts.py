@@ -4,11 +4,15 @@ import numpy as np
 
 from gridlens.worlds.native import compiled
 from gridlens.worlds.settings import Walks
-from gridlens.worlds.world import Array
+from gridlens.worlds.world import Array, World
+
+SHORT_WINDOW = 12
 
 
-def context_sums(walks: Array, labels: Array, settings: Walks) -> tuple[Array, Array]:
+def context_sums(world: World, walks: Array, labels: Array, settings: Walks) -> tuple[Array, Array]:
     """The cells that `walks` visit, and for each the sum of the labels in its contexts."""
+    if settings.reach <= SHORT_WINDOW and not settings.order and not len(world.pads):
+        return sums_by_offset(walks, labels, world.xy, world.numbering, settings.reach)
     width = walks.shape[1]
     whole = settings.reach == settings.length and not settings.order
     sizes = np.full(len(walks), width, np.uint32)
@@ -27,6 +31,47 @@ def context_sums(walks: Array, labels: Array, settings: Walks) -> tuple[Array, A
         return cells, summed(-settings.reach, settings.reach)
     offsets = [offset for offset in range(-settings.reach, settings.reach + 1) if offset]
     return cells, np.asarray(sum(np.roll(summed(k, k), k, axis=1) for k in offsets))
+
+
+@compiled
+def sums_by_offset(
+    walks: Array, labels: Array, xy: Array, numbering: Array, reach: int
+) -> tuple[Array, Array]:
+    """With no jumps, a companion lies in a small square: count by its place there, unsorted."""
+    side, width = 2 * reach + 1, walks.shape[1]
+    middle = side * side // 2
+    row_of, cells = np.full(len(labels), -1, np.int32), np.zeros(len(labels), np.uint32)
+    later = np.zeros((16, side * side), np.uint32)
+    rows, codes = np.zeros(width, np.uint32), np.zeros(width, np.int32)
+    found = 0
+    for walk in walks:
+        for step, cell in enumerate(walk):
+            if row_of[cell] < 0:
+                row_of[cell], cells[found] = found, cell
+                found += 1
+            rows[step], codes[step] = row_of[cell], xy[cell, 1] * side + xy[cell, 0]
+        while found > len(later):
+            later = np.concatenate((later, np.zeros_like(later)))
+        for lag in range(1, reach + 1):
+            ahead = codes[lag:]
+            for step in range(width - lag):
+                later[rows[step], np.uint32(middle + ahead[step] - codes[step])] += 1
+    sums = np.zeros((found, labels.shape[1]), np.float32)
+    counts, met = np.zeros(len(labels), np.uint32), np.zeros(side * side, np.uint32)
+    for row in range(found):
+        x, y, size = xy[cells[row], 0], xy[cells[row], 1], 0
+        for down in range(max(-reach, -y), min(reach, numbering.shape[0] - y - 2) + 1):
+            span = reach - abs(down)
+            for across in range(max(-span, -x), min(span, numbering.shape[1] - x - 2) + 1):
+                other, offset = numbering[y + down + 1, x + across + 1], down * side + across
+                if other >= 0 and row_of[other] >= 0:
+                    met[size] = other
+                    counts[other] = (
+                        later[row, middle + offset] + later[row_of[other], middle - offset]
+                    )
+                    size += counts[other] > 0
+        add_labels(sums[row], met[:size], counts, labels)
+    return cells[:found], sums
 
 
 @compiled
@@ -99,7 +144,7 @@ def add_contexts(
                 own += times
                 for other in range(sizes[walk]):
                     cell = walks[walk, other]
-                    met[size] = cell
+                    met[size] = cell  # kept only if new: a branch would be mispredicted
                     size += np.uint64(counts[cell] == 0)
                     counts[cell] += times * repeats[walk, other]
             else:

@@ -21,7 +21,7 @@ def embed(world: World, settings: Walks, seed: int = 0, threads: int = 1) -> Arr
         return expected_sums(world, labels, settings, threads)
     walker = Walker(world, settings, seed)
     batches = in_order(
-        lambda number: context_sums(walker.batch(number), labels, settings),
+        lambda number: context_sums(world, walker.batch(number), labels, settings),
         range(walker.batches),
         threads,
     )

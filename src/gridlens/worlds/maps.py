@@ -8,18 +8,17 @@ from typing import NamedTuple
 from gridlens.core.errors import GridlensError
 from gridlens.core.paths import locate
 from gridlens.core.settings import unknown
+from gridlens.worlds.drawings import Lines, is_blank, rows_of
 from gridlens.worlds.limits import MAX_CELLS, MAX_FILE_BYTES, MAX_SIDE
 from gridlens.worlds.settings import Source
 
 WALL, GROUND, WATER, START, GOAL = "#.~SG"
 DRAWN = str.maketrans(" _·█@", "...##")
 MOVINGAI = str.maketrans("GS@OTW", "..###~")
-HEADER = re.compile(r"\W*(type|height|width)\b\W*(.*?)\W*", re.IGNORECASE)
-SEPARATOR = re.compile(r"[,;\t|]")
+HEADER = re.compile(r"\W*(type|height|width)\b[\s:=,;]*(.*?)\W*", re.IGNORECASE)
 MINIGRID_BLOCKS = {"wall": WALL, "lava": WALL, "goal": GOAL}
 
 Place = tuple[int, int]  # x, y
-Lines = list[tuple[int, str]]  # each with its number in the file
 
 
 class Layout(NamedTuple):
@@ -62,15 +61,16 @@ def read_map(path: Path) -> Layout:
 def parse_map(text: str, name: str = "map") -> Layout:
     if text.count("\n") > 3 * MAX_SIDE:
         raise GridlensError(f"{name}: is over the limit of {MAX_SIDE:,} rows")
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if not lines:
+    lines = list(enumerate(text.replace("\r\n", "\n").replace('"', "").split("\n"), 1))
+    filled = [(number, line) for number, line in lines if not is_blank(line)]
+    if not filled:
         raise GridlensError(f"{name}: is empty")
-    is_movingai = sum(bool(HEADER.fullmatch(line[:200])) for _, line in lines[:20]) > 1
-    return parse_movingai(lines, name) if is_movingai else parse_drawing(lines, name)
+    is_movingai = sum(bool(HEADER.fullmatch(line[:200])) for _, line in filled[:20]) > 1
+    return parse_movingai(filled, name) if is_movingai else parse_drawing(lines, name)
 
 
 def parse_movingai(lines: Lines, name: str) -> Layout:
-    ends = [i for i, (_, line) in enumerate(lines[:20]) if line.strip(' \t,;"').lower() == "map"]
+    ends = [i for i, (_, line) in enumerate(lines[:20]) if line.strip(" \t,;").lower() == "map"]
     if not ends:
         raise GridlensError(f"{name}: the header must end with the line `map`")
     header = {
@@ -84,8 +84,7 @@ def parse_movingai(lines: Lines, name: str) -> Layout:
         if not header[key][1].isdecimal():
             raise GridlensError(f"{name}, line {header[key][0]}: {key} must be a whole number")
     height, width = int(header["height"][1]), int(header["width"][1])
-    rows = [(number, re.sub(r'[\s,;"]', "", line)) for number, line in lines[ends[-1] + 1 :]]
-    rows = [(number, row) for number, row in rows if row]
+    rows = [(number, re.sub(r"[\s,;]", "", line)) for number, line in lines[ends[-1] + 1 :]]
     check_rows(rows, width, "the header says", name)
     if len(rows) != height:
         raise GridlensError(
@@ -97,7 +96,7 @@ def parse_movingai(lines: Lines, name: str) -> Layout:
 
 
 def parse_drawing(lines: Lines, name: str) -> Layout:
-    rows = [(number, row.translate(DRAWN)) for number, row in cells_of(without_title(lines))]
+    rows = [(number, row.translate(DRAWN)) for number, row in rows_of(lines)]
     widths = [len(row) for _, row in rows]
     check_rows(rows, max(dict.fromkeys(widths), key=widths.count), "most rows have", name)
     legend = "a drawing has # wall, . ground, ~ water, S start, G goal and pairs of pads"
@@ -115,34 +114,6 @@ def parse_drawing(lines: Lines, name: str) -> Layout:
             raise GridlensError(f"{name}, line {number}: pad {mark!r} has no partner; {legend}")
     pads = [(first, second) for first, second in marks.values()]
     return checked(Layout([re.sub(r"\w", GROUND, row) for _, row in rows], pads, start, goal), name)
-
-
-def without_title(lines: Lines) -> Lines:
-    """Drop the lines of words above a drawing."""
-    for index, (_, line) in enumerate(lines):
-        letters = len(re.findall(r"[^\W\d_]", line[:200]))
-        symbols = len(re.findall(r"[#.~_]", line[:200]))
-        drawn_alike = len(line) == len(lines[-1][1]) and re.fullmatch(r"[#.~\w]+", line)
-        if drawn_alike or letters <= 2 * symbols or not re.search(r"[^\W\d_]{3}", line):
-            return lines[index:]
-    return lines
-
-
-def cells_of(lines: Lines) -> Lines:
-    """Each row with one character a cell, however the cells were set apart."""
-    numbers = [number for number, _ in lines]
-    rows = [line.rstrip("\r").replace('"', "") for _, line in lines]
-    if all(SEPARATOR.search(row.strip()) or row.count("\t") > 1 for row in rows):
-        # A spreadsheet's blank cell is ground, and a field of several symbols is several cells.
-        rows = ["".join(field.strip() or " " for field in SEPARATOR.split(row)) for row in rows]
-        return list(zip(numbers, rows, strict=True))
-    if len({len(row) for row in rows}) > 1 or all(row[-1:].isspace() for row in rows):
-        rows = [row.rstrip() for row in rows]
-    indent = min(len(row) - len(row.lstrip()) for row in rows)
-    rows = [row[indent:] for row in rows]
-    if not any(row[1::2].strip() for row in rows):
-        rows = [row[::2] for row in rows]
-    return list(zip(numbers, rows, strict=True))
 
 
 def check_rows(rows: Lines, width: int, expected: str, name: str) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 from scipy.cluster import hierarchy
+from scipy.sparse import csgraph
 from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
@@ -11,6 +12,8 @@ from gridlens.worlds.limits import check_rooms_size
 from gridlens.worlds.world import Array
 
 SMALLEST_MEAN_ROOM = 8  # cells
+SIDES = 4
+OPEN_BORDER = 0.35  # of the smaller piece's width; a door alone gives one pair at most
 LEAST_BALANCE = 0.5  # a door's cosine with its second room, over that with its first
 RIVALS = 8
 
@@ -21,8 +24,9 @@ def find_rooms(embedding: Array) -> tuple[Array, Array]:
     vectors = unit_rows(embedding)
     with threadpool_limits(1):  # sums split over threads would round differently
         apart = pairwise_distances(vectors)
-        rooms = cluster(apart)
-        return rooms, find_doors(vectors, rooms, apart)
+        pieces = cluster(apart)
+        rooms = join_open_borders(pieces, apart)
+        return rooms, find_doors(vectors, pieces, rooms, apart)
 
 
 def pairwise_distances(vectors: Array) -> Array:
@@ -82,12 +86,30 @@ def cut(tree: Array, count: int) -> tuple[Array, Array]:
     return groups, np.searchsorted(leaders, first_leaf[children[size - count :]])
 
 
-def find_doors(vectors: Array, rooms: Array, apart: Array) -> Array:
+def join_open_borders(pieces: Array, apart: Array) -> Array:
+    """Ward cuts a large room into pieces. Unlike two rooms, those share a long border:
+    pairs of cells, one on each side, that count each other among their nearest."""
+    if pieces.max() == 0:
+        return pieces
+    nearest = np.ravel([np.argpartition(row, SIDES)[: SIDES + 1].tolist() for row in apart])
+    cells = np.repeat(np.arange(len(apart)), SIDES + 1)  # each is among its own nearest
+    links = sparse.csr_array((np.ones(len(cells)), (cells, nearest)), shape=apart.shape)
+    borders = (membership(pieces) @ links.minimum(links.T) @ membership(pieces).T).toarray()
+    widths = np.sqrt(np.bincount(pieces))
+    is_open = borders > np.maximum(OPEN_BORDER * np.minimum.outer(widths, widths), 1)
+    return csgraph.connected_components(is_open)[1][pieces]
+
+
+def find_doors(vectors: Array, pieces: Array, rooms: Array, apart: Array) -> Array:
     """A door is more evenly like two rooms than any of the cells most like it."""
     doors = np.zeros(len(rooms), bool)
     if rooms.max() == 0:
         return doors
-    likeness = vectors @ unit_rows(membership(rooms) @ vectors).T
+    # A room counts by its likest piece, so that a large room competes with a small one.
+    likeness = np.full((len(rooms), rooms.max() + 1), -1.0)
+    for piece, cosines in enumerate(unit_rows(membership(pieces) @ vectors) @ vectors.T):
+        best = likeness[:, rooms[np.argmax(pieces == piece)]]
+        np.maximum(best, cosines, out=best)
     pair = np.argsort(likeness, axis=1)[:, -2:]
     second, first = np.take_along_axis(likeness, pair, axis=1).T
     balance = second / first.clip(1e-12)

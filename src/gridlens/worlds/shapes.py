@@ -74,6 +74,8 @@ def fold(world: World, embedded: Embedded) -> dict[str, float]:
     linked = replace(world, jump=1.0)  # path lengths count the teleporter even if walks never do
     part = linked.component == linked.component[ends[0, 0]]
     cells = np.sort(generator(0, "compared").permutation(np.flatnonzero(part))[:CELLS_COMPARED])
+    if len(cells) <= 3:
+        return {}  # too few distances to rank
     apart = pdist(embedded.points[cells])
     gaps = np.linalg.norm(np.subtract(*embedded.points[ends[part[ends[:, 0]]].T]), axis=1)
     lengths = np.array([linked.moves_to(cell)[cells] for cell in cells])
