@@ -16,7 +16,8 @@ FIGURES = {
             "map",
             "The world",
             "Dark cells are walls and blue ones water. S is the start and G the goal; a dashed "
-            "line joins a teleporter's two pads. Arrows show a pull, and tints the map's rooms.",
+            "line joins a teleporter's two pads. Arrows show a pull, and tints the map's rooms, "
+            "with doors white.",
             "map",
         ),
         Figure(
@@ -73,7 +74,7 @@ FIGURES = {
             "options",
             "Learning with options",
             "Each dot is one task: the steps that Q-learning takes to find a route within 1.5 "
-            "times the shortest. Bars are means, and crosses runs that never did. The dashed "
+            "times the shortest. Bars are means; crosses ran out of steps. The dashed "
             "line is what the walks cost; both learners with options owe that too.",
             "options",
         )

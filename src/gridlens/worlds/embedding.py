@@ -7,8 +7,9 @@ from gridlens.core.seeds import generator
 from gridlens.worlds.contexts import context_sums
 from gridlens.worlds.expectation import expected_sums
 from gridlens.worlds.limits import check_embedding_size
-from gridlens.worlds.native import compiled, in_order
+from gridlens.worlds.native import compiled
 from gridlens.worlds.settings import Walks
+from gridlens.worlds.threads import in_order
 from gridlens.worlds.walks import Walker
 from gridlens.worlds.world import Array, World
 
@@ -53,12 +54,3 @@ def random_labels(cells: int, settings: Walks, seed: int) -> Array:
     labels = np.zeros((cells, settings.dimension), np.int8)
     np.put_along_axis(labels, random.integers(edges[:-1], edges[1:], signs.shape), signs, axis=1)
     return labels
-
-
-def inverse_lengths(vectors: Array) -> Array:
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return 1 / np.where(lengths > 0, lengths, 1)
-
-
-def unit_rows(vectors: Array) -> Array:
-    return vectors * inverse_lengths(vectors)[:, None]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gridlens.core.progress import Progress
-from gridlens.worlds.native import in_order
 from gridlens.worlds.settings import Walks
+from gridlens.worlds.threads import in_order
 from gridlens.worlds.world import Array, World
 
 COLUMNS = 32  # at a time, so that the products stay in the processor's cache

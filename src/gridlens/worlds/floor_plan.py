@@ -7,10 +7,11 @@ from scipy.sparse import csgraph
 from gridlens.worlds.world import STEPS, Array, World
 
 DOOR = -1
+LARGEST_ROOM = 0.9  # of the cells: a cave with one closet is not a map of rooms
 
 
 def mapped_rooms(world: World) -> Array | None:
-    """Each cell's room, or DOOR; None if no door divides the map.
+    """Each cell's room, or DOOR; None if doors do not divide the map.
 
     A door is a one-cell gap in a wall, with floor at least 2×2 on each side, and no way round
     but through another such gap."""
@@ -31,7 +32,7 @@ def mapped_rooms(world: World) -> Array | None:
         return None
     rooms = np.full(len(world), DOOR, np.int32)
     rooms[~door] = np.unique(parts_without(door, beside)[~door], return_inverse=True)[1]
-    return rooms
+    return rooms if np.bincount(rooms[~door]).max() <= LARGEST_ROOM * len(world) else None
 
 
 def parts_without(closed: Array, beside: Array) -> Array:

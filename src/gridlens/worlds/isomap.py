@@ -5,27 +5,23 @@ from scipy import linalg, sparse
 from scipy.sparse import csgraph
 from threadpoolctl import threadpool_limits
 
-from gridlens.worlds.embedding import inverse_lengths
-from gridlens.worlds.native import compiled, in_order
+from gridlens.worlds.neighbours import neighbour_graph
 from gridlens.worlds.settings import View
 from gridlens.worlds.world import Array, World
 
 EXACT_UP_TO = 2000  # cells in a component
 LANDMARKS = 200
-CANDIDATES_PER_NEIGHBOUR = 12
-CELLS_PER_TASK = 1024
 
 
 def isomap(
     world: World, embedding: Array, settings: View, threads: int = 1, exact_up_to: int = EXACT_UP_TO
 ) -> Array:
     """A point for each cell. The largest component lies at the origin, the others beside it."""
-    graph = neighbour_graph(world, embedding, settings, threads, exact_up_to)
     order = np.argsort(world.component, kind="stable")
-    graph = graph[order][:, order]
     ends = np.cumsum(np.bincount(world.component))
     parts = []
     with threadpool_limits(1):  # sums split over threads would round differently
+        graph = neighbour_graph(world, embedding, settings, threads, exact_up_to)[order][:, order]
         for first, last in zip([0, *ends[:-1]], ends, strict=True):
             if last - first == 1:
                 parts.append(np.zeros((1, 3)))
@@ -34,73 +30,6 @@ def isomap(
     points = np.empty((len(world), 3))
     points[order] = np.vstack(side_by_side(parts))
     return points
-
-
-def neighbour_graph(
-    world: World, embedding: Array, settings: View, threads: int, exact_up_to: int
-) -> sparse.csr_array:
-    """Links each cell to its nearest vectors among the cells that are fewest moves away."""
-    embedding = np.ascontiguousarray(embedding, np.float32)
-    scales = inverse_lengths(embedding) if settings.normalise else np.ones(len(world), np.float32)
-    moves = (world.moves + world.moves.T).tocsr()
-    sizes = np.bincount(world.component)[world.component]
-    searched = np.where(sizes <= exact_up_to, sizes, CANDIDATES_PER_NEIGHBOUR * settings.neighbours)
-
-    def gaps(cells: Array, others: Array) -> Array:
-        return distances(embedding, scales, cells.astype(np.int32), others)
-
-    def nearest(cells: Array) -> tuple[Array, Array, Array]:
-        others = nearby(moves.indptr, moves.indices, cells, searched, searched[cells].max())
-        apart = gaps(cells, others)
-        best = np.argsort(apart, axis=1, kind="stable")[:, : settings.neighbours]
-        rows, ranks = np.nonzero(np.take_along_axis(others, best, axis=1) >= 0)
-        return cells[rows], others[rows, best[rows, ranks]], apart[rows, best[rows, ranks]]
-
-    tasks = np.array_split(np.arange(len(world), dtype=np.int32), -(-len(world) // CELLS_PER_TASK))
-    cells, others, apart = map(np.concatenate, zip(*in_order(nearest, tasks, threads), strict=True))
-    graph = sparse.csr_array((apart, (cells, others)), shape=moves.shape)
-    # Where the neighbours fall into pieces, the world's own moves join them, and nothing else.
-    piece = csgraph.connected_components(graph, directed=False)[1]
-    cells, others = moves.nonzero()
-    cells, others = (end[piece[cells] != piece[others]] for end in (cells, others))
-    apart = gaps(cells, others.astype(np.int32).reshape(-1, 1))[:, 0]
-    graph += sparse.csr_array((apart, (cells, others)), shape=moves.shape)
-    return graph.maximum(graph.T).tocsr()
-
-
-@compiled
-def nearby(bounds: Array, links: Array, cells: Array, wanted: Array, width: int) -> Array:
-    """For each cell, the others in breadth-first order, up to `wanted` of them; then -1."""
-    found = np.full((len(cells), width), -1, np.int32)
-    seen_from = np.full(len(wanted), -1, np.int32)
-    for row, origin in enumerate(cells):
-        seen_from[origin] = origin
-        cell, size = origin, 0
-        for head in range(wanted[origin]):
-            for other in links[bounds[cell] : bounds[cell + 1]]:
-                if seen_from[other] != origin and size < wanted[origin]:
-                    seen_from[other] = origin
-                    found[row, size] = other
-                    size += 1
-            if head >= size:
-                break
-            cell = found[row, head]
-    return found
-
-
-@compiled
-def distances(vectors: Array, scales: Array, cells: Array, others: Array) -> Array:
-    result = np.full(others.shape, np.inf)
-    for row, cell in enumerate(cells):
-        for place, other in enumerate(others[row]):
-            if other >= 0:
-                scale, other_scale, total = scales[cell], scales[other], np.float32(0)
-                for column in range(vectors.shape[1]):
-                    gap = vectors[cell, column] * scale - vectors[other, column] * other_scale
-                    total += gap * gap
-                # A sparse matrix would take a distance of zero for no link at all.
-                result[row, place] = max(np.sqrt(total), 1e-12)
-    return result
 
 
 def unfold(graph: sparse.csr_array, exact: bool) -> Array:

@@ -15,7 +15,7 @@ from gridlens.worlds.world import Array, World
 
 TASKS = 10  # for each seed and kind of goal
 STRETCH = 1.5  # a task is learnt when the greedy route is within this of the shortest
-BUDGET_PER_CELL = 2000
+BUDGET_PER_CELL = 2000  # steps; flat learning also gets the steps that the walks took
 FLAT, DOORS, RANDOM = "flat", "doors", "random cells"
 TYPES = {
     "seed": int,
@@ -48,7 +48,6 @@ def score_options(
     experiment: Experiment, rooms: pd.DataFrame
 ) -> tuple[pd.DataFrame, list[Measure]]:
     world, settings = experiment.world, experiment.settings
-    budget = BUDGET_PER_CELL * len(world)
     walk_steps = len(world) * settings.walks * settings.length
     progress = Progress("runs of Q-learning", len(settings.seeds) * 2 * TASKS * 3)
     rows = []
@@ -65,8 +64,9 @@ def score_options(
         for kind, number, start, goal, shortest in tasks(world, doors, seed):
             longest, stream = int(STRETCH * shortest), int(random.integers(2**32))
             for learner, options in learners.items():
-                steps = steps_to_learn(world.actions, options, start, goal, longest, budget, stream)
                 paid = 0 if learner == FLAT else walk_steps
+                budget = BUDGET_PER_CELL * len(world) + walk_steps - paid
+                steps = steps_to_learn(world.actions, options, start, goal, longest, budget, stream)
                 rows.append((seed, kind, number, learner, shortest, steps, steps < budget, paid))
                 progress.update(len(rows))
     table = pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES)

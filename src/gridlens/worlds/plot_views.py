@@ -54,7 +54,7 @@ def draw_points(axes: Any, view: pd.DataFrame, world: World, colours: Array, cam
         cells, steps = np.nonzero(beside >= 0)
         links = np.stack([points[cells], points[beside[cells, steps]]], axis=1)
         axes.add_collection(Line3DCollection(links, colors=GREY, linewidths=0.3), autolim=False)
-    size = float(np.clip(5000 / len(world), 0.4, 24))
+    size = float(min(250 / np.sqrt(len(world)), 24))
     outline = {"edgecolors": "#444444", "linewidths": 0.25 if len(world) <= 1000 else 0}
     many = len(world) > MESH_UP_TO
     axes.scatter(*points.T, c=colours, s=size, depthshade=False, rasterized=many, **outline)

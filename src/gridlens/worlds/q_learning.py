@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridlens.worlds.embedding import unit_rows
 from gridlens.worlds.native import compiled
+from gridlens.worlds.vectors import unit_rows
 from gridlens.worlds.world import Array, World
 
 OPTIONS_PER_CELL = 3

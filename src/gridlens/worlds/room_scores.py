@@ -8,8 +8,9 @@ from gridlens.core.measures import Measure
 from gridlens.core.seeds import generator
 from gridlens.worlds.experiment import Experiment
 from gridlens.worlds.floor_plan import DOOR, mapped_rooms
-from gridlens.worlds.rooms import cluster, find_rooms, pairwise_distances
+from gridlens.worlds.rooms import cluster, find_rooms
 from gridlens.worlds.storage import places
+from gridlens.worlds.vectors import pairwise_distances
 
 
 def score_rooms(experiment: Experiment) -> tuple[pd.DataFrame, list[Measure]]:

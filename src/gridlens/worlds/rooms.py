@@ -7,8 +7,8 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
-from gridlens.worlds.embedding import unit_rows
 from gridlens.worlds.limits import check_rooms_size
+from gridlens.worlds.vectors import membership, pairwise_distances, unit_rows
 from gridlens.worlds.world import Array
 
 SMALLEST_MEAN_ROOM = 8  # cells
@@ -27,21 +27,6 @@ def find_rooms(embedding: Array) -> tuple[Array, Array]:
         pieces = cluster(apart)
         rooms = join_open_borders(pieces, apart)
         return rooms, find_doors(vectors, pieces, rooms, apart)
-
-
-def pairwise_distances(vectors: Array) -> Array:
-    squares = vectors @ vectors.T
-    lengths = squares.diagonal().copy()
-    squares *= -2
-    squares += lengths
-    squares += lengths[:, None]
-    np.fill_diagonal(squares, 0)
-    return np.sqrt(squares.clip(0, out=squares), out=squares)
-
-
-def membership(groups: Array) -> sparse.csr_array:
-    """Multiplying by this sums rows by group."""
-    return sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
 
 
 def cluster(apart: Array) -> Array:

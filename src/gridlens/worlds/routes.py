@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from gridlens.core.seeds import generator
-from gridlens.worlds.embedding import inverse_lengths
+from gridlens.worlds.vectors import inverse_lengths
 from gridlens.worlds.world import Array, World
 
 Likeness = Callable[[Array], Array]  # of some cells to one goal

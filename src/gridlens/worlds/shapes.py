@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from gridlens.core.measures import Measure
 from gridlens.core.seeds import generator
-from gridlens.worlds.embedding import embed, unit_rows
+from gridlens.worlds.embedding import embed
 from gridlens.worlds.experiment import Experiment
 from gridlens.worlds.floor_plan import DOOR, door_sides, mapped_rooms
 from gridlens.worlds.isomap import isomap
-from gridlens.worlds.rooms import membership
+from gridlens.worlds.vectors import membership, unit_rows
 from gridlens.worlds.view import view_columns
 from gridlens.worlds.world import Array, World
 

@@ -16,7 +16,7 @@ class Walker:
     def __init__(self, world: World, settings: Walks, seed: int) -> None:
         self.targets, self.settings, self.seed = world.targets.astype(np.uint32), settings, seed
         self.thresholds = np.cumsum(world.chances, axis=1).astype(np.float32)
-        self.starts = z_order(world.xy).astype(np.uint32)
+        self.starts = world.z_order.astype(np.uint32)
         positions = settings.length + 1
         # The last bound keeps a batch's counts within 32 bits.
         most = min(
@@ -36,13 +36,6 @@ class Walker:
         draws = generator(self.seed, "walks", number).random(shape, np.float32)
         take_steps(walks, draws, self.targets, self.thresholds)
         return walks
-
-
-def z_order(xy: Array) -> Array:
-    """An order in which consecutive cells form compact patches, whose walks overlap."""
-    bits = np.arange(13)
-    spread = (((xy[..., None] >> bits) & 1) << (2 * bits)).sum(axis=-1)
-    return np.argsort(spread[:, 0] + 2 * spread[:, 1])
 
 
 @compiled

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from gridlens.worlds.limits import MAX_SIDE
 from gridlens.worlds.maps import WALL, WATER, Place, read_layout
 from gridlens.worlds.settings import Source
 
@@ -45,6 +46,12 @@ class World:
         """The cell at each (x, y), or -1 for a wall or a place just off the map."""
         x, y = np.moveaxis(np.asarray(places), -1, 0)
         return self.numbering[y + 1, x + 1]
+
+    @cached_property
+    def z_order(self) -> Array:
+        """The cells in an order in which every run of them is a compact patch."""
+        spread = sum(((self.xy >> bit) & 1) << (2 * bit) for bit in range(MAX_SIDE.bit_length()))
+        return np.argsort(np.dot(spread, [1, 2]))
 
     @cached_property
     def centre(self) -> int:

@@ -1,0 +1,16 @@
+import pytest
+
+from gridlens.worlds.settings import Source
+from gridlens.worlds.world import load_world
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """The world of a drawing whose rows are set apart by spaces."""
+    file = tmp_path_factory.mktemp("maps") / "map.txt"
+
+    def load(rows, **dynamics):
+        file.write_text("\n".join(rows.split()))
+        return load_world(Source(map=str(file), **dynamics))
+
+    return load
