@@ -17,6 +17,12 @@ from gridlens.trajectories.vocabulary import COLOURS, OBJECTS, STATES
 UNUSED = ("state_predictor.", "reward_predictor.", ".attn.mask", ".attn.IGNORE")
 
 
+def rank(name: str) -> int:
+    last = name.rpartition(".")[2]
+    by_head = ".attn." in name and last != "b_O"
+    return (2 if last == "weight" or last.startswith("W_") else 1) + by_head
+
+
 class Weights:
     """Hands out each stored tensor once, so that any left over can be refused."""
 
@@ -41,6 +47,9 @@ class Weights:
     def take(self, name: str) -> Tensor:
         if name not in self.left:
             raise GridlensError(f"{self.path}: lacks {name}, which its settings call for")
+        if self.left[name].dim() != rank(name):
+            shape = tuple(self.left[name].shape)
+            raise GridlensError(f"{self.path}: {name} cannot have the shape {shape}")
         if not self.left[name].isfinite().all():
             raise GridlensError(f"{self.path}: {name} holds NaN or infinite values")
         return self.left.pop(name).float()

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+
+from gridlens.adversaries.decoys import adversaries, random_decoys
+from gridlens.adversaries.experiment import Experiment
+from gridlens.core.effects import mean_interval, restored
+from gridlens.models.importing import import_checkpoint
+from gridlens.studies.choice import shipped_study
+from tests.models.authors_format import random_checkpoint
+
+
+def experiment(folder, **settings):
+    torch.save(random_checkpoint(**settings), folder / "model.pt")
+    return Experiment(import_checkpoint(folder / "model.pt"), shipped_study("memory"))
+
+
+def test_restored_is_a_share_of_the_gap_or_null():
+    shares = restored([1, 3, 5], original=[4, 4, 1], flipped=[-2, 6, 1.05])
+    np.testing.assert_equal(shares, [0.5, -0.5, np.nan])
+
+
+def test_the_interval_is_students():
+    # t(0.975, 2) = 4.3027, and the standard error is 1/√3.
+    assert mean_interval([1, 2, np.nan, 3]) == pytest.approx((2, -0.48414, 4.48414), abs=1e-5)
+
+
+def test_a_context_that_has_lost_the_cue_gives_nulls_with_the_reason(tmp_path):
+    table = adversaries(experiment(tmp_path, n_ctx=2))
+    assert table["restored"].isna().all()
+    assert table["reason"].str.contains("original and flipped differ by less").all()
+    assert table["published"].isna().all()
+
+
+def test_setting_the_coordinate_to_its_own_value_changes_nothing(tmp_path):
+    tried = experiment(tmp_path)
+    own = tried.projections(tried.windows())[0, tried.position(0)]
+    assert tried.intervene(own)[0] == pytest.approx(tried.original[0], abs=1e-5)
+    assert tried.intervene(own + 3)[0] != pytest.approx(tried.original[0], abs=1e-4)
+
+
+def test_random_decoys_avoid_the_real_objects_the_agent_and_the_studys_decoys(tmp_path):
+    drawn = " ".join(random_decoys(experiment(tmp_path))["cells"].unique())
+    assert drawn.count("(") > 50
+    for cell in [(2, 6), (1, 2), (5, 2), (3, 6), (0, 5), (4, 2)]:
+        assert str(cell) not in drawn

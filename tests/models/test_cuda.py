@@ -1,0 +1,39 @@
+import pytest
+import torch
+
+from gridlens.models import trainer
+from gridlens.models.batches import Batches
+from gridlens.models.settings import Recipe
+from gridlens.models.training import Workspace, train
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")
+
+
+@pytest.mark.parametrize("mlp", ["plain", "gated"])
+def test_training_on_the_gpu_follows_the_cpu(steps, mlp):
+    windows = Batches(steps, Recipe(), seed=0).validation()
+    on_cpu, on_gpu = (
+        train(steps, Recipe(mlp=mlp, steps=20, device=device))[0] for device in ("cpu", "cuda")
+    )
+    assert on_gpu.items.is_cuda
+    torch.testing.assert_close(on_gpu.decide(windows), on_cpu.decide(windows), atol=0.02, rtol=0)
+    torch.testing.assert_close(
+        on_gpu.decide(windows), on_gpu.cpu().decide(windows), atol=1e-4, rtol=0
+    )
+
+
+@pytest.mark.parametrize("batch_size", [64, 1024])
+def test_a_resumed_run_on_the_gpu_equals_an_unbroken_one(steps, tmp_path, monkeypatch, batch_size):
+    recipe = Recipe(steps=60, device="cuda", batch_size=batch_size)
+    unbroken, rate = train(steps, recipe)[0], trainer.learning_rate
+
+    def interrupted(recipe, step):
+        if step == 33:
+            raise KeyboardInterrupt
+        return rate(recipe, step)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "learning_rate", interrupted)
+        train(steps, recipe, workspace=Workspace(tmp_path, "run"))
+    resumed = train(steps, recipe, workspace=Workspace(tmp_path, "run"))[0]
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=0, rtol=0)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from gridlens.models.batches import Batches
+from gridlens.models.network import EVERY_TOKEN, LAST_TOKEN, Inputs, Product
+from gridlens.models.settings import Recipe
+from gridlens.models.trainer import new_model
+from gridlens.models.windows import PADDING, cut_windows, history_windows
+
+
+@pytest.fixture(params=["plain", "gated"])
+def model(steps, request):
+    return new_model(steps, Recipe(mlp=request.param, layers=3), seed=0).requires_grad_(False)
+
+
+@pytest.fixture
+def windows(steps):
+    return Batches(steps, Recipe(), seed=0).training(0)
+
+
+@pytest.mark.parametrize("shape", [(3, 5, 7), (500, 64, 128), (500, 128, 64), (160, 980, 64)])
+def test_the_fast_product_has_the_plain_products_gradients(shape):
+    rows, inputs, outputs = shape
+    torch.manual_seed(0)
+    operands = [
+        torch.randn(size, requires_grad=True)
+        for size in [(2, rows, inputs), (outputs, inputs), (outputs,)]
+    ]
+    slope = torch.randn(2, rows, outputs)
+    ours, plain = (
+        torch.autograd.grad(f(*operands), operands, slope)
+        for f in (Product.apply, functional.linear)
+    )
+    torch.testing.assert_close(ours, plain, atol=1e-3, rtol=1e-4)
+
+
+def test_reading_fewer_tokens_changes_none_of_them(model, windows):
+    every = model(windows, EVERY_TOKEN)
+    torch.testing.assert_close(model(windows), every[:, 1::3])
+    torch.testing.assert_close(model(windows, LAST_TOKEN), every[:, -1:])
+
+
+def test_a_kept_prefix_gives_the_same_logits(model, windows):
+    stream, past = model.embed(Inputs.of(windows)), []
+    model.transform(stream[:, :13], LAST_TOKEN, past=past)
+    torch.testing.assert_close(
+        model.transform(stream[:, 13:], LAST_TOKEN, past=past), model(windows, LAST_TOKEN)
+    )
+
+
+def test_a_step_sees_nothing_after_it(model, windows):
+    changed = windows.showing(5, np.zeros_like(windows.observed(5)))
+    before, after = model(windows), model(changed)
+    torch.testing.assert_close(before[:, :5], after[:, :5])
+    assert (before[:, 5] - after[:, 5]).abs().amax(-1).min() > 1e-3
+
+
+def test_training_and_play_build_the_same_windows(model, steps):
+    episodes = np.arange(40)
+    ends = np.random.default_rng(0).integers(steps.length[episodes])
+    rows = [slice(first, first + end + 1) for first, end in zip(steps.first, ends, strict=False)]
+    from_data = cut_windows(steps, episodes, ends, 9)
+    from_history = history_windows(
+        model.card,
+        [steps.frames[steps.frame[each]] for each in rows],
+        [steps.action[each][:-1] for each in rows],
+        [steps.return_to_go[each] for each in rows],
+    )
+    assert (from_data.frame == PADDING).any() and (from_data.time[:, 0] > 0).any()
+    torch.testing.assert_close(model(from_data), model(from_history))

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+import torch
+
+from gridlens.adversaries.experiment import Experiment
+from gridlens.models.batches import Batches
+from gridlens.models.network import Inputs
+from gridlens.models.play import evaluate
+from gridlens.models.settings import Recipe
+from gridlens.models.trainer import Trainer
+from gridlens.models.training import train
+from gridlens.studies.choice import shipped_study
+
+TINY = Recipe(width=16, steps=12, batch_size=8, device="cpu")
+
+
+def test_the_default_recipe_solves_the_task(steps):
+    model, curves = train(steps, Recipe(), seed=0)
+    experiment = Experiment(model, shipped_study("memory"))
+    scenarios = experiment.labels
+    goes_left = (scenarios["instruction"] == scenarios["left_target"]) == (scenarios["rtg"] > 0)
+    assert (
+        model.decide(experiment.windows()).argmax(1).tolist() == np.where(goes_left, 0, 1).tolist()
+    )
+
+    play = evaluate(model, [0.892], 100).to_pandas().query("policy == 'greedy'")
+    assert play["variant"].nunique() == 4
+    assert (play["outcome"] == "success").mean() >= 0.99
+    assert curves[-1]["held_out_loss"] < curves[0]["held_out_loss"] / 2
+
+
+def test_a_seed_repeats_exactly_and_another_differs(steps):
+    first, again, other = (train(steps, TINY, seed)[0].state_dict() for seed in (3, 3, 4))
+    torch.testing.assert_close(first, again, atol=0, rtol=0)
+    assert not torch.equal(first["items"], other["items"])
+
+
+def test_folding_the_mean_observation_away_changes_no_logit(steps):
+    trainer = Trainer(steps, TINY, seed=0)
+    trainer.advance()
+    windows = trainer.batches.validation()
+    centred = trainer.logits(Inputs.of(windows))
+    torch.testing.assert_close(trainer.finished_model()(windows), centred, atol=1e-4, rtol=0)
+    assert (trainer.model(windows) - centred).abs().max() > 0.1
+
+
+def test_held_out_episodes_are_never_trained_on(steps):
+    batches = Batches(steps, Recipe(held_out=0.1), seed=0)
+    assert len(batches.held_out) == len(steps.first) // 10
+    assert sorted([*batches.held_out, *batches.episodes]) == list(range(len(steps.first)))
+
+
+def test_variants_start_uneven_and_are_even_by_mid_run(steps):
+    batches = Batches(steps, Recipe(imbalance=0.8, steps=100), seed=0)
+    assert batches.variant_weights(0) == pytest.approx([0.64, 0.16, 0.16, 0.04], abs=0.01)
+    assert batches.variant_weights(50) == pytest.approx([0.25] * 4, abs=0.01)
+
+
+def test_training_decoys_add_objects_and_hide_none(steps):
+    clean = Batches(steps, Recipe(), seed=0).training(0)
+    attacked = Batches(steps, Recipe(decoys={"share": 1, "count": 2}), seed=0).training(0)
+    before, after = clean.observed(-1), attacked.observed(-1)
+    changed = before != after
+    assert changed.any() and changed.sum(axis=(1, 2, 3)).max() == 2 and not changed[..., 1:].any()
+    assert np.isin(after[changed], [5, 6]).all() and not np.isin(before[changed], [5, 6]).any()
