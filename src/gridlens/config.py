@@ -7,6 +7,7 @@ from typing import Any
 from gridlens.core.errors import GridlensError
 from gridlens.core.paths import ROOT
 from gridlens.core.settings import Model, check_name, parse, unknown
+from gridlens.core.spelling import with_setting_names
 from gridlens.core.yaml_files import read_yaml
 
 SECTIONS = ["datasets", "models", "studies", "counterfactuals", "worlds"]
@@ -21,13 +22,30 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
+def respelt(layer: Mapping[str, Any]) -> dict[str, Any]:
+    """Sections and entries' own settings in one spelling, so that layers override each other."""
+    sections = with_setting_names(dict(layer))
+    for section, entries in sections.items():
+        if isinstance(entries, dict):
+            sections[section] = {
+                name: with_setting_names(entry) if isinstance(entry, dict) else entry
+                for name, entry in entries.items()
+            }
+    # A heading with nothing under it overrides nothing, and `x-` keys hold YAML anchors.
+    return {
+        section: entries
+        for section, entries in sections.items()
+        if entries is not None and not str(section).startswith("x_")
+    }
+
+
 class Config:
     def __init__(self, files: Sequence[Path], overrides: Mapping[str, Any]) -> None:
         files = files or [EXAMPLES]
         self.origin = ", ".join([*(file.name for file in files), *["--config"] * bool(overrides)])
         self.given: dict[str, Any] = {}
         for layer in [*map(read_yaml, files), overrides]:
-            self.given = merge(self.given, layer)
+            self.given = merge(self.given, respelt(layer))
         for key in self.given.keys() - {"results", *SECTIONS}:
             raise self.error(unknown("section", str(key), ["results", *SECTIONS]))
         self.results = self.results_folder()
@@ -49,8 +67,10 @@ class Config:
             raise self.error(f"{section}: expected entries of the form `name: {{settings}}`")
         folders: dict[str, str] = {}
         for name in entries:
+            if name is None:
+                raise self.error(f"{section}: an entry has no name; `null` needs quotes")
             try:
-                check_name(name or "")
+                check_name(name)
             except (ValueError, TypeError) as error:
                 raise self.error(f"{section}: {error}") from None
             # Such names would share a folder on macOS and in a zip opened on Windows.

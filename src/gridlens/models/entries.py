@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
 from gridlens.config import Config, merge
 from gridlens.core.settings import Seeds, Settings, check_name, parse, unknown
+from gridlens.core.spelling import with_setting_names
 from gridlens.models.settings import Recipe
 
 MAX_RUNS = 10_000
@@ -22,10 +23,21 @@ class Analyses(Settings):
     research: dict[str, Any] | None = None  # that stage checks its own settings
 
 
-class Trained(Recipe, Analyses):
-    dataset: str
+class Repeats(Settings):
     seeds: Seeds = [0]
-    sweep: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
+    sweep: dict[str, Annotated[list[str | None], Field(min_length=1)]] = {}
+
+    @field_validator("sweep")
+    @classmethod
+    def check_swept(cls, sweep: dict[str, Any]) -> dict[str, Any]:
+        sweep = with_setting_names(sweep)
+        if sweep.keys() & {"seed", "seeds", "sweep"}:
+            raise ValueError("takes settings of the model; give `seeds:` beside it")
+        return sweep
+
+
+class Trained(Recipe, Analyses, Repeats):
+    dataset: str
 
 
 class Imported(Analyses):
@@ -50,7 +62,7 @@ class Run:
     settings: Trained | Imported
 
 
-def nested(path: str, value: str) -> dict[str, Any]:
+def nested(path: str, value: str | None) -> dict[str, Any]:
     first, _, rest = path.partition(".")
     return {first: nested(rest, value) if rest else value}
 
@@ -64,18 +76,18 @@ def looked_up(settings: Settings, path: str) -> Any:
 
 def trained_runs(config: Config, entry: str, given: Mapping[str, Any]) -> Iterator[Run]:
     place = f"{config.origin}: models.{entry}"
-    # A swept dataset need not also be given on its own.
-    sweeps_data = isinstance(given.get("sweep"), Mapping) and "dataset" in given["sweep"]
-    base = parse(Trained, {"dataset": "", **given} if sweeps_data else given, place)
+    # The other settings need only make sense once the swept ones have joined them.
+    base = parse(Repeats, {key: given[key] for key in given.keys() & Repeats.model_fields}, place)
     if (count := math.prod(map(len, base.sweep.values())) * len(base.seeds)) > MAX_RUNS:
         raise config.error(f"models.{entry}: makes {count:,} models; the limit is {MAX_RUNS:,}")
     for values in itertools.product(*base.sweep.values()):
-        chosen, varied = dict(zip(base.sweep, values, strict=True)), given
+        chosen, varied = dict(zip(base.sweep, values, strict=True)), {**given, "sweep": {}}
         for path, value in chosen.items():
             varied = merge(varied, nested(path, value))
-        settings = parse(Trained, varied, f"{place}.sweep") if chosen else base
+        settings = parse(Trained, varied, place)
         swept = {path: looked_up(settings, path) for path in chosen}
-        subject = "-".join([entry, *(f"{path}={value}" for path, value in chosen.items())])
+        labels = (f"{path}={value or 'none'}" for path, value in chosen.items())
+        subject = "-".join([entry, *labels])
         for seed in base.seeds:
             yield Run(f"{subject}-seed{seed}", entry, subject, seed, swept, settings)
 
@@ -103,5 +115,7 @@ def model_runs(config: Config, datasets: list[str]) -> dict[str, Run]:
                 raise config.error(f"models.{entry}: {error}") from None
             if runs.setdefault(run.name.casefold(), run) is not run:
                 raise config.error(f"models.{entry}: two models would share the folder {run.name}")
+        if len(runs) > MAX_RUNS:
+            raise config.error(f"models: makes more than the limit of {MAX_RUNS:,} models")
     config.resolved["models"] = {run.subject: run.settings for run in runs.values()}
     return {run.name: run for run in runs.values()}
