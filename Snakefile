@@ -3,6 +3,7 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
+include: "workflow/rules/processes.smk"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/resources.smk"
 include: "workflow/rules/catalogue.smk"
@@ -20,6 +21,14 @@ include: "workflow/rules/report.smk"
 
 onstart:
     run_checks()
+
+
+onsuccess:
+    discard_checkpoints()
+
+
+onerror:
+    discard_checkpoints()
 
 
 rule all:

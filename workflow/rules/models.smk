@@ -1,3 +1,5 @@
+import shutil
+
 from gridlens.models import catalogue as model_catalogue
 from gridlens.models import needs as model_needs
 from gridlens.models.settings import Recipe
@@ -28,6 +30,14 @@ def teacher_settings(wildcards):
     return Dataset(**dict(task), episodes=TEACHER_EPISODES).model_dump_json()
 
 
+def discard_checkpoints():
+    """A job cannot discard its own: a kill before Snakemake has recorded it would lose the run."""
+    for job in workflow.dag.jobs:
+        is_done = workflow.dag.finished(job) or not workflow.dag.needrun(job)
+        if job.name == "train_model" and is_done:
+            shutil.rmtree(Path(job.output.model).with_name(".training"), ignore_errors=True)
+
+
 rule models:
     """Trained and imported models, and how they play."""
     input:
@@ -44,7 +54,7 @@ rule train_model:
     log:
         f"{LOGS}/train_model/{{name}}.log",
     wildcard_constraints:
-        name=one_of(TRAINED),
+        name=f"(?!(?:{one_of(IMPORTED)})/){NAME_PATTERN}",
     priority: 10
     conda:
         ENVIRONMENT
@@ -52,6 +62,7 @@ rule train_model:
     resources:
         mem_mb=growing(training_need(model_needs.training_mb)),
         runtime=growing(training_need(model_needs.training_minutes)),
+        gpu=lambda wildcards: 1 if TRAINED[wildcards.name].device == "cuda" else None,
     params:
         code=code("model_train.py"),
         settings=settings(TRAINED, *Recipe.model_fields),

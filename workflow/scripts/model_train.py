@@ -30,4 +30,3 @@ with job(snakemake):
     )
     write_table(pd.DataFrame(curves), output.curves)
     save_model(model, output.model)
-    workspace.clear()

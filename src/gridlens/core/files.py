@@ -1,5 +1,6 @@
 """Files that are either whole or absent."""
 
+import glob
 import hashlib
 import os
 from collections.abc import Iterator
@@ -12,8 +13,10 @@ def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     final = Path(path)
     final.parent.mkdir(parents=True, exist_ok=True)
-    # The suffix stays last, because writers choose their format by it.
-    partial = final.with_name(f".partial-{final.name}")
+    for abandoned in final.parent.glob(f".partial-????????-{glob.escape(final.name)}"):
+        abandoned.unlink(missing_ok=True)
+    # Two writers never share a file. The suffix stays last, since libraries choose formats by it.
+    partial = final.with_name(f".partial-{os.urandom(4).hex()}-{final.name}")
     try:
         yield partial
         with partial.open("rb") as written:

@@ -3,24 +3,27 @@
 import ast
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gridlens.core.files import sha256
+from gridlens.core.files import atomic, sha256
 from gridlens.core.paths import PACKAGE
 
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
-def module_file(name: str) -> Path | None:
+def module_file(name: str, importer: Path) -> Path | None:
+    """The file of a Gridlens module, or of a script's helper. `_job` changes no result."""
     top, *parts = name.split(".")
-    if top != "gridlens" or not parts:
+    if top == "gridlens" and parts:
+        file = PACKAGE.joinpath(*parts).with_suffix(".py")
+    elif importer.parent.name == "scripts" and top != "_job":
+        file = importer.with_name(f"{top}.py")
+    else:
         return None
-    file = PACKAGE.joinpath(*parts).with_suffix(".py")
     return file if file.is_file() else None
 
 
@@ -60,17 +63,21 @@ class Fingerprints:
 
     def __init__(self, store: Path) -> None:
         self.store = store
-        self.known: dict[str, Any] = {}
+        self.known: dict[str, Any] = {"version": sha256(__file__)}
         self.changed = False
         with suppress(OSError, ValueError):
-            self.known = json.loads(store.read_bytes())
+            stored = json.loads(store.read_bytes())
+            if stored.get("version") == self.known["version"]:
+                self.known = stored
         self.code = cache(self.hash_code)
         self.uses = cache(self.direct_uses)
 
     def remembered(self, file: Path, read: Callable[[Path], Any]) -> Any:
+        """`read(file)`, from an earlier run if neither the file nor the reader has changed."""
         status = file.stat()
+        reader = "" if read in (sha256, summarise) else self.code(Path(read.__code__.co_filename))
         # ctime moves even when a copy restores mtime.
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, reader]
         key = f"{read.__name__} {file}"
         if key not in self.known or self.known[key][0] != stamp:
             self.known[key] = [stamp, read(file)]
@@ -94,7 +101,7 @@ class Fingerprints:
     def direct_uses(self, source: Path) -> tuple[list[str], list[Path]]:
         summary = self.remembered(source, summarise)
         data = [self.content(source.with_name(name)) for name in summary["data"]]
-        modules = [file for name in summary["imports"] if (file := module_file(name))]
+        modules = [file for name in summary["imports"] if (file := module_file(name, source))]
         return [summary["hash"], *data], modules
 
     def modules(self, script: Path) -> set[Path]:
@@ -112,8 +119,6 @@ class Fingerprints:
 
     def save(self) -> None:
         # A read-only folder or a full disk only costs the next run some time.
-        with suppress(OSError):
-            if self.changed:
-                partial = self.store.with_suffix(f".{os.getpid()}")
+        if self.changed:
+            with suppress(OSError), atomic(self.store) as partial:
                 partial.write_text(json.dumps(self.known))
-                partial.replace(self.store)
