@@ -1,0 +1,60 @@
+# docs/clusters.md says what to set for your cluster. profiles/default applies too, and wins.
+__use_yte__: true
+__definitions__:
+  - from subprocess import run
+  - from snakemake_executor_plugin_slurm.job_status_query import get_min_job_age
+  - |
+    def status_command():
+        # Asked in vain, either command makes Snakemake wait for ever: sacct needs accounting,
+        # and squeue forgets a job MinJobAge after its end, with up to 180 s between questions.
+        forgets = 0 < (get_min_job_age() or 0) < 240
+        has_accounting = forgets and run(["sacct"], capture_output=True).returncode == 0
+        return "sacct" if has_accounting else "squeue"
+
+executor: slurm
+jobs: 100
+local-cores: 2
+# Each retry asks for twice the memory and time, and long jobs resume.
+retries: 2
+latency-wait: 60
+slurm-status-command: ?status_command()
+slurm-init-seconds-before-status-checks: 10
+
+# Small jobs that feed each other share a submission. Training and language models run alone, so
+# that a GPU is not held for drawing and a failed figure discards no model.
+groups:
+  generate_dataset: dataset
+  summarise_dataset: dataset
+  draw_dataset: dataset
+  measure_embeddings: analysis
+  find_features: analysis
+  try_decoys: analysis
+  draw_embeddings: analysis
+  draw_cue: analysis
+  draw_other_subsets: analysis
+  draw_decoys: analysis
+  compare_models: comparison
+  draw_comparison: comparison
+  gather_sweep: sweep
+  draw_sweep: sweep
+  world_map: world
+  world_cells: world
+  world_view: world
+  world_controls: world
+  world_rooms: world
+  world_routes: world
+  world_options: world
+  world_view_figures: world
+  world_controls_figures: world
+  world_rooms_figures: world
+  world_routes_figures: world
+  world_options_figures: world
+  draw_training: curves
+  language_scores_figures: language_figures
+  language_cues_figures: language_figures
+  language_decoys_figures: language_figures
+  language_steering_figures: language_figures
+  language_patching_figures: language_figures
+group-components:
+  curves: 4
+  language_figures: 5
