@@ -11,7 +11,7 @@ from gridlens.worlds.experiment import Experiment
 from gridlens.worlds.floor_plan import DOOR, mapped_rooms
 from gridlens.worlds.q_learning import options_to, steps_to_learn
 from gridlens.worlds.rooms import cluster, find_rooms
-from gridlens.worlds.route_scores import score_routes
+from gridlens.worlds.route_scores import example_routes, score_routes
 from gridlens.worlds.routes import ExpectedVisits, follow, straight_line
 from gridlens.worlds.settings import Runs, Source, Walks
 from gridlens.worlds.world import load_world
@@ -65,6 +65,12 @@ def test_a_route_gets_round_the_wall_that_stops_a_straight_line(drawn):
     route = follow(world, ExpectedVisits(world, 0).likeness(goal, start), start, goal)
     assert (route[-1], len(route)) == (goal, 11)
     assert follow(world, straight_line(world, goal), start, goal)[-1] != goal
+
+
+def test_the_teleporter_shortens_the_posts_route_of_17_steps():
+    routes = example_routes(load_world(Source(builtin="wormhole")), None, seed=0)
+    ends = routes.query("method == 'expected visits'").groupby("teleporters").last()
+    assert ends[["step", "x", "y"]].values.tolist() == [[17, 15, 13], [5 + 1 + 4, 15, 13]]
 
 
 def test_a_route_is_found_past_the_range_of_one_walk_length(drawn):
