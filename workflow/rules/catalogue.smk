@@ -1,7 +1,10 @@
 # Stages append an Exhibit to EXHIBITS for all they make; targets and report follow from it.
 
 from gridlens.core.catalogue import Exhibit
+from gridlens.report.captions import caption_file
+from gridlens.report.run import stage_title
 
+CAPTIONS = Path(".snakemake/gridlens-captions").absolute()
 EXHIBITS = []
 # Functions that yield more, once the download that decides what they hold has run.
 LATE_EXHIBITS = []
@@ -16,17 +19,39 @@ def tables(folder, stems):
     return {stem: f"{RESULTS}/{folder}/{stem}.parquet" for stem in stems}
 
 
+def figure_file(folder, figure, suffix):
+    return f"{RESULTS}/{folder}/figures/{figure.name}.{suffix}"
+
+
+def captioned(file, folder, figure):
+    """Mark a file for `snakemake --report`."""
+    stage, _, name = folder.partition("/")
+    return report(
+        file,
+        caption=caption_file(figure.caption, CAPTIONS),
+        category=stage_title(stage),
+        subcategory=name or None,
+        labels={"figure": figure.title},
+    )
+
+
 def drawn(folder, figures):
     """The outputs of a rule that draws `figures` for a folder, which may hold wildcards."""
     return [
-        f"{RESULTS}/{folder}/figures/{figure.name}.{suffix}"
+        captioned(file, folder, figure) if suffix == "png" else file
         for figure in figures
         for suffix in figure.suffixes
+        for file in [figure_file(folder, figure, suffix)]
     ]
 
 
 def figure_files(exhibits):
-    return [file for exhibit in exhibits for file in drawn(exhibit.folder, exhibit.figures)]
+    return [
+        figure_file(exhibit.folder, figure, suffix)
+        for exhibit in exhibits
+        for figure in exhibit.figures
+        for suffix in figure.suffixes
+    ]
 
 
 def measure_files(exhibits):

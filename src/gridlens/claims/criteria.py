@@ -1,0 +1,35 @@
+"""What must be true for each claim to hold, as config/claims.yaml states it."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from gridlens.core.settings import Settings, parse
+from gridlens.core.yaml_files import read_yaml
+
+
+class Claim(Settings):
+    stage: str
+    statement: str
+    measure: str
+    control: str
+    article: float | None = None
+    cases: Literal["items"] | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+    versus_control: Literal["above", "below"] | None = None
+
+    @model_validator(mode="after")
+    def check_decidable(self) -> Self:
+        if self.at_least is None and self.at_most is None and self.versus_control is None:
+            raise ValueError("could never fail: give at_least, at_most or versus_control")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("could never hold: at_least exceeds at_most")
+        return self
+
+
+def read_claims(path: Path) -> dict[str, Claim]:
+    return {
+        name: parse(Claim, given, f"{path.name}: {name}") for name, given in read_yaml(path).items()
+    }

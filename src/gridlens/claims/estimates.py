@@ -1,0 +1,54 @@
+"""A mean and its interval, over whatever the measures repeat."""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridlens.core.effects import mean_interval
+
+Z_95 = 1.959963984540054
+# Keeps the rounding error of a mean from deciding a tie with a bound.
+DECIMALS = 12
+
+
+class Basis(StrEnum):
+    SEEDS = "95% interval over seeds"
+    ITEMS = "95% interval over items"
+    RANGE = "range over cases"
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def seed_means(values: NDArray[Any], seeds: NDArray[Any]) -> NDArray[Any]:
+    """The mean of each seed's values that are not NaN, for the seeds that have any."""
+    known = ~np.isnan(values)
+    group = np.unique(seeds[known], return_inverse=True)[1]
+    return np.bincount(group, values[known]) / np.bincount(group)
+
+
+def wilson(outcomes: NDArray[Any]) -> tuple[float, float, float]:
+    share, weight = outcomes.mean(), Z_95**2 / len(outcomes)
+    half = np.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    return share, *((share + weight / 2 + sign * half) / (1 + weight) for sign in (-1, 1))
+
+
+def estimate(
+    values: NDArray[Any], seeds: NDArray[Any], basis: Basis, *, paired: bool = False
+) -> Estimate:
+    sample = seed_means(values, seeds) if basis is Basis.SEEDS else values[~np.isnan(values)]
+    if not len(sample):
+        return Estimate(np.nan, np.nan, np.nan)
+    if basis is Basis.RANGE:
+        found = sample.mean(), sample.min(), sample.max()
+    elif basis is Basis.ITEMS and not paired and np.isin(sample, (0, 1)).all():
+        # Student's interval would call three successes out of three a certainty.
+        found = wilson(sample)
+    else:
+        found = mean_interval(sample)
+    return Estimate(*(round(float(number), DECIMALS) for number in found))

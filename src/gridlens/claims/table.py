@@ -1,0 +1,69 @@
+"""claims.parquet: a row for each claim and subject that the run measured."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gridlens.claims.criteria import Claim
+from gridlens.claims.verdicts import Judgement, criterion, judge
+from gridlens.core import measures as measure_format
+from gridlens.core.errors import GridlensError
+from gridlens.core.settings import unknown
+from gridlens.core.tables import read_arrow
+
+ARROW_TYPES = {str: pa.string(), float: pa.float64(), int: pa.int64()}
+COLUMNS = {
+    **dict.fromkeys(["claim", "subject", "stage", "statement", "measure"], str),
+    "article": float,
+    **Judgement.__annotations__,
+    **dict.fromkeys(["control_description", "criterion"], str),
+}
+SCHEMA = pa.schema((name, ARROW_TYPES[kind]) for name, kind in COLUMNS.items())
+
+
+def gather_measures(files: Iterable[str | Path], claims: Mapping[str, Claim]) -> pa.Table:
+    tables = [measure_format.SCHEMA.empty_table()]
+    for file in dict.fromkeys(files):
+        tables.append(read_arrow(file))
+        for name in pc.unique(tables[-1]["claim"]).to_pylist():
+            if name not in claims:
+                fault = unknown("claim", name, list(claims))
+                raise GridlensError(f"{file}: {fault} (claims.yaml must give its criteria)")
+    return pa.concat_tables(tables)
+
+
+def by_subject(measures: pa.Table) -> Iterator[tuple[str, str, list[NDArray[Any]]]]:
+    """Each claim and subject with its values, controls and seeds, in which null is NaN."""
+    columns = ["value", "control", "seed"]
+    groups = measures.group_by(["claim", "subject"], use_threads=False).aggregate(
+        [(column, "list") for column in columns]
+    )
+    for row in range(len(groups)):
+        lists = (groups[f"{column}_list"][row].values.cast(pa.float64()) for column in columns)
+        arrays = [each.to_numpy(zero_copy_only=False) for each in lists]
+        yield groups["claim"][row].as_py(), groups["subject"][row].as_py(), arrays
+
+
+def claims_table(measures: pa.Table, claims: Mapping[str, Claim]) -> pa.Table:
+    """Claims run in the order of their file, and subjects in that of the measures."""
+    rows = [
+        {
+            "claim": name,
+            "subject": subject,
+            **claims[name].model_dump(include={"stage", "statement", "measure", "article"}),
+            **judge(claims[name], *arrays)._asdict(),
+            "control_description": claims[name].control,
+            "criterion": criterion(claims[name]),
+        }
+        for name, subject, arrays in by_subject(measures)
+    ]
+    names, subjects = (
+        {name: place for place, name in enumerate(order)}
+        for order in (claims, pc.unique(measures["subject"]).to_pylist())
+    )
+    rows.sort(key=lambda row: (names[row["claim"]], subjects[row["subject"]]))
+    return pa.Table.from_pylist(rows, SCHEMA)

@@ -1,0 +1,116 @@
+"""index.html and the pages behind it."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from PIL import Image
+
+from gridlens.claims.criteria import Claim
+from gridlens.core.files import atomic
+from gridlens.report import text
+from gridlens.report.cautions import cautions, success_rates
+from gridlens.report.explorers import explorer_data, explorer_kinds
+from gridlens.report.findings import Finding, read_findings, tally
+from gridlens.report.privacy import redacted
+from gridlens.report.provenance import current_commit, job_records, package_versions, rule_totals
+from gridlens.report.run import PAGES, Folder, Run, folders_of
+from gridlens.report.spreadsheets import write_spreadsheets
+from gridlens.report.stages import Stage, in_order
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def environment(results: Path) -> jinja2.Environment:
+    @cache
+    def image_size(file: str) -> tuple[int, int]:
+        with Image.open(results / file) as image:
+            return image.size
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    templates.filters |= {
+        each.__name__: each for each in (*text.FILTERS, tally, in_order, image_size, explorer_kinds)
+    }
+    templates.tests["finite"] = text.finite
+    return templates
+
+
+def stages_of(
+    folders: Sequence[Folder], findings: Sequence[Finding], config: Mapping[str, Any]
+) -> list[Stage]:
+    names = [folder.stage for folder in folders] + [
+        finding.claim.stage for finding in findings if finding.rows
+    ]
+    return [
+        Stage(
+            name,
+            [folder for folder in folders if folder.stage == name],
+            [finding for finding in findings if finding.claim.stage == name],
+            config.get(name, {}),
+        )
+        for name in dict.fromkeys(names)
+    ]
+
+
+def build_site(run: Run, claims: Mapping[str, Claim], results: Path) -> None:
+    """Write the report into a results folder that holds the run's exhibits and claims."""
+    folders, findings = folders_of(run.exhibits), read_findings(results, claims)
+    config, commit = redacted(dict(run.config)), current_commit()
+    stages = stages_of(folders, findings, config)
+    rows = [row for stage in stages for row in stage.rows]
+    success = success_rates(results, folders)
+    tables = [folder.table_file(stem) for folder in folders for stem in folder.tables]
+    templates = environment(results)
+    templates.globals |= {
+        "stages": stages,
+        "success": success,
+        "commit": commit,
+        "provenance_page": f"{PAGES}/provenance.html",
+        "built": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        "rules": rule_totals(job_records(results, folders)),
+        # The verdicts have a budget of their own, so that many models never cut them short.
+        "sheets": write_spreadsheets(results, tables)
+        | write_spreadsheets(results, ["claims.parquet", "measures.parquet"]),
+    }
+
+    def render(template: str, page: str, **values: Any) -> None:
+        root = "../" * page.count("/")
+        with atomic(results / page) as partial:
+            html = templates.get_template(template).render(values, root=root, page=page)
+            partial.write_text(html, encoding="utf-8")
+
+    for stage in stages:
+        render("stage.html", stage.page, stage=stage)
+        for folder in stage.folders:
+            explorers = {
+                kind: explorer_data(kind, results / folder.path) for kind in explorer_kinds(folder)
+            }
+            render("folder.html", folder.page, stage=stage, folder=folder, explorers=explorers)
+    render(
+        "provenance.html",
+        f"{PAGES}/provenance.html",
+        config=config,
+        # Pairs, since two addresses may read the same once their secrets are gone.
+        input_files=redacted([list(pair) for pair in run.input_files.items()]),
+        versions=package_versions(),
+        system=f"{platform.system()} {platform.machine()}",
+    )
+    render(
+        "index.html",
+        "index.html",
+        rows=rows,
+        refuted=[finding for finding in findings if finding.is_refuted],
+        cautions=list(cautions(rows, folders, success, commit)),
+    )

@@ -1,0 +1,87 @@
+"""A stage's folders, arranged so that seeds and models stand side by side."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gridlens.core.catalogue import Figure
+from gridlens.report.findings import Finding, Row
+from gridlens.report.run import PAGES, Folder, stage_title
+
+
+def entry_of(subject: str) -> str:
+    """A measure's subject is an entry, or a group within one: `entry/group`."""
+    return subject.partition("/")[0]
+
+
+def by_subject(folders: Sequence[Folder]) -> dict[str, list[Folder]]:
+    groups: dict[str, list[Folder]] = {}
+    for folder in folders:
+        groups.setdefault(folder.subject, []).append(folder)
+    return groups
+
+
+def strips(folders: Sequence[Folder]) -> list[list[Folder]]:
+    """A strip for the seeds of each subject, after one for all the subjects with a single run."""
+    groups = by_subject(folders).values()
+    singles = [group[0] for group in groups if len(group) == 1]
+    return [singles] * bool(singles) + [group for group in groups if len(group) > 1]
+
+
+@dataclass
+class Stage:
+    name: str
+    folders: list[Folder]
+    findings: list[Finding]
+    settings: Mapping[str, Any]  # by subject
+
+    @property
+    def title(self) -> str:
+        return stage_title(self.name)
+
+    @property
+    def page(self) -> str:
+        return f"{PAGES}/{self.name}.html"
+
+    @cached_property
+    def subjects(self) -> dict[str, list[Folder]]:
+        return by_subject(self.folders)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [row for finding in self.findings for row in finding.rows]
+
+    def home_of(self, subject: str) -> Folder | None:
+        return next(iter(self.subjects.get(entry_of(subject), [])), None)
+
+    @cached_property
+    def rows_about(self) -> dict[str, list[Row]]:
+        by_entry: dict[str, list[Row]] = defaultdict(list)
+        for row in self.rows:
+            by_entry[entry_of(row["subject"])].append(row)
+        return by_entry
+
+    def seeds(self, subject: str) -> list[int]:
+        settings = self.settings.get(subject, {})
+        return settings.get("seeds") or ([settings["seed"]] if "seed" in settings else [])
+
+    @cached_property
+    def gallery(self) -> list[tuple[Figure, list[list[Folder]]]]:
+        """Each figure once, with the folders that have it."""
+        owners: dict[Figure, list[Folder]] = {}
+        for folder in self.folders:
+            for figure in folder.figures.values():
+                owners.setdefault(figure, []).append(folder)
+        return [(figure, strips(owners[figure])) for figure in in_order(list(owners))]
+
+
+def in_order(figures: Sequence[Figure]) -> list[Figure]:
+    """Those that an article numbers (`fig05_norms`) by their number, then the others."""
+
+    def rank(figure: Figure) -> tuple[bool, str]:
+        numbered = figure.name.startswith("fig") and figure.name[3:4].isdigit()
+        return not numbered, figure.name if numbered else ""
+
+    return sorted(figures, key=rank)
