@@ -83,7 +83,7 @@ def test_places_are_the_lines_of_the_file(tmp_path):
         ("t.parquet", "a,b\n1,2\n", "is not a Parquet table"),
         ("t.jsonl", '{"a": 1, "b": 2}\n{"a": 1,}\n', "line 2: is not JSON"),
         ("t.jsonl", '{"a": 1, "b": 2, "b": 3}\n', "line 1: has the column 'b' twice"),
-        ("t.jsonl", '{"a": 1}\n', "has no column 'b'"),
+        ("t.jsonl", '{"a": 1, "b": 2}\n{"a": 1}\n', "line 2: has no column 'b'"),
         ("t.jsonl", '"text"\n', "line 1: expected an object"),
         pytest.param("t.json", "[" * 100_000, "nested too deeply", id="nested"),
         pytest.param("t.csv", "a,b\n1," + "x" * 1_000_001, "line 2: .*limit", id="long cell"),

@@ -102,6 +102,7 @@ def test_items_are_numbered_when_left_out(items, variants, expected):
         (HEADER + "1,original,p,,b\n", "line 2: the answer is empty"),
         (HEADER + "1,Original,p,a,b\n", "line 2: .* Write 'original'"),
         (HEADER + "1,flipped,p,a,b\n1,flipped,q,a,b\n", "line 3: .* flipped row, on line 2"),
+        (HEADER + "1,original,p,a,b\n1 ,flipped,q,a,b\n", "line 3: .* differ only in spaces"),
         (HEADER[5:] + "original,p,a,b\n" * 2 + "test,p,a,b\n", "needs an `item` column"),
     ],
 )

@@ -49,17 +49,15 @@ def read_user_table(name: str | Path, required: Sequence[str]) -> UserTable:
             raise TableError("is a spreadsheet: save it as CSV (UTF-8)")
         check_size(size=path.stat().st_size)
         if suffix == ".parquet":
-            gather(parquet_records(path), table)
+            gather(parquet_records(path), table, required)
         else:
             with path.open(encoding="utf-8-sig", newline="") as file:
                 if suffix in {".jsonl", ".ndjson", ".json"}:
-                    gather(json_records(file), table)
+                    gather(json_records(file), table, required)
                 else:
-                    gather(csv_records(file, required), table)
+                    gather(csv_records(file, required), table, required)
         if not table.numbers:
             raise TableError("has no rows")
-        if missing := [column for column in required if column not in table.columns]:
-            raise TableError(f"has no column {missing[0]!r}, only {', '.join(table.columns)}")
     except TableError as error:
         place = f", {table.unit} {error.number}" if error.number else ""
         raise GridlensError(f"{name}{place}: {error.cause}") from None
@@ -77,9 +75,12 @@ def check_size(size: int = 0, rows: int = 0, columns: int = 0) -> None:
             raise TableError(f"has more than the limit of {limit:,} {unit}: split it")
 
 
-def gather(records: Iterator[Record], table: UserTable) -> None:
+def gather(records: Iterator[Record], table: UserTable, required: Sequence[str]) -> None:
     for number, record in records:
         if any(map(str.strip, record.values())):
+            for column in required:
+                if column not in record:
+                    raise TableError(f"has no column {column!r}, only {', '.join(record)}", number)
             if record.keys() - table.columns.keys():
                 check_size(columns=len(record.keys() | table.columns.keys()))
                 for column in record:

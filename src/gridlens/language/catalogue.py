@@ -89,6 +89,7 @@ FIGURES = {
 
 
 def exhibits(name: str, entry: Counterfactuals) -> list[Exhibit]:
+    # A table that is only scored often has no flipped rows, and so no screen to draw.
     screened = entry.items is None or entry.chosen
     return [
         Exhibit(
@@ -96,10 +97,10 @@ def exhibits(name: str, entry: Counterfactuals) -> list[Exhibit]:
             name,
             f"counterfactuals/{name}",
             TABLES[part],
-            FIGURES[part],
+            FIGURES[part] if screened or part != "screen" else [],
             [] if part == "scores" else [f"{part}_measures"],
         )
-        for part in ["scores", *(["screen"] if screened else []), *entry.chosen]
+        for part in ["scores", "screen", *entry.chosen]
     ]
 
 

@@ -55,7 +55,7 @@ class Slots:
     def choices(self, prompts: Sequence[str]) -> list[Choice]:
         row = self.trial.row
         texts = [(prompt, row.answer, row.foil) for prompt in prompts]
-        return self.model.encoder.choices(texts, [row.place] * len(texts))
+        return self.model.encoder.choices(texts, [row.found_at] * len(texts))
 
     def restored(self, fillings: Sequence[Sequence[int]]) -> list[float]:
         choices = self.choices([self.prompt(decoys) for decoys in fillings])

@@ -11,12 +11,14 @@ MAX_VARIANTS = 1000  # distinct (group, variant) pairs, each a row of the summar
 
 
 def read_items(name: str | Path) -> dict[str, list[str]]:
-    """The columns group, item, variant, prompt, answer, foil and place, then the user's others."""
+    """The columns group, item, variant, prompt, answer, foil and found_at, then the user's others."""
     table = read_user_table(name, ["prompt", "answer", "foil"])
     given, size = table.columns, len(table.numbers)
     for column in ("item", "variant", "answer", "foil"):
         if "" in given.get(column, ()):
             raise GridlensError(f"{table.place(given[column].index(''))}: the {column} is empty")
+    for column in ("group", "item", "variant"):
+        check_labels(table, column)
     variants = given.get("variant", ["original"] * size)
     for variant in dict.fromkeys(variants):
         if variant not in CONTROLS and (meant := variant.strip().lower()) in CONTROLS:
@@ -32,8 +34,19 @@ def read_items(name: str | Path) -> dict[str, list[str]]:
         check_controls(table, list(zip(groups, items, variants, strict=True)))
     own = {"group": groups, "item": items, "variant": variants}
     own |= {column: given[column] for column in ("prompt", "answer", "foil")}
-    own["place"] = [table.place(index) for index in range(size)]
+    own["found_at"] = [table.place(index) for index in range(size)]
     return own | {column: cells for column, cells in given.items() if column not in own}
+
+
+def check_labels(table: UserTable, column: str) -> None:
+    """A stray space would silently split an item or a group in two."""
+    cells, spellings = table.columns.get(column, []), dict[str, str]()
+    for label in dict.fromkeys(cells):
+        if (twin := spellings.setdefault(label.strip(), label)) != label:
+            raise GridlensError(
+                f"{table.place(cells.index(label))}: the {column}s {twin!r} and {label!r} differ "
+                "only in spaces"
+            )
 
 
 def number_items(table: UserTable, groups: list[str], variants: list[str]) -> list[str]:

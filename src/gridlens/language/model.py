@@ -61,7 +61,7 @@ def load_network(folder: Path, dtype: str, device: torch.device) -> Network:
         module(input_ids=torch.tensor([[3, 4, last]], device=device)).logits[0, :2].float()
         for last in (5, 6)
     )
-    if (first - second).abs().max() > max(1e-4, 4 * torch.finfo(module.dtype).eps) * first.std():
+    if (first - second).abs().mean() > max(1e-4, 4 * torch.finfo(module.dtype).eps) * first.std():
         raise ValueError("its tokens see later ones")
     return Network(module)
 

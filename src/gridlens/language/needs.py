@@ -7,7 +7,7 @@ from pathlib import Path
 from gridlens.core.errors import GridlensError
 from gridlens.core.paths import locate
 from gridlens.core.yaml_files import read_yaml
-from gridlens.language.settings import Counterfactuals
+from gridlens.language.settings import TEMPLATE_ITEMS, Counterfactuals
 
 GPT2_MILLION_WEIGHTS = 137
 GPT2_TOKENS_A_MINUTE = 30_000  # under half of what was measured
@@ -34,7 +34,7 @@ def template_sizes(entry: Counterfactuals) -> list[int]:
     with suppress(GridlensError, AttributeError, TypeError, ValueError):
         source = entry.templates or {}
         templates = read_yaml(locate(source)) if isinstance(source, str) else source
-        return [int(template.get("items", 24)) for template in templates.values()]
+        return [int(template.get("items", TEMPLATE_ITEMS)) for template in templates.values()]
     return []
 
 

@@ -61,15 +61,23 @@ def patch_heads(model: LanguageModel, trial: Trial, tokens: str) -> pd.DataFrame
     return trial.table(edits, ["layer", "head"], shares)
 
 
+def best_on_other_items(heads: pd.DataFrame) -> dict[tuple[str, str], list[tuple[int, int]]]:
+    """For each item, the few heads with most effect on the rest of its group."""
+    peers = heads.groupby(["group", "layer", "head"])["restored"]
+    others = heads.assign(rest=peers.transform("sum") - heads["restored"])[
+        peers.transform("size") > 1
+    ]
+    best = others.sort_values("rest", ascending=False, kind="stable").groupby(["group", "item"])
+    return {key: list(zip(rows["layer"], rows["head"], strict=True))[:FEW] for key, rows in best}
+
+
 def patch_head_sets(
-    model: LanguageModel, trial: Trial, tokens: str, heads: pd.DataFrame, seed: int
+    model: LanguageModel, trial: Trial, tokens: str, best: Any, seed: int
 ) -> pd.DataFrame:
-    """A few heads at once: the best on the group's other items, and random ones."""
+    """A few heads at once: the best ones, if there are other items to tell, and random ones."""
     edits = head_edits(model, trial, tokens)
-    others = heads[(heads["group"] == trial.group) & (heads["item"] != trial.item)]
-    best = others.groupby(["layer", "head"])["restored"].mean().nlargest(FEW).index
     random = generator(seed, "heads", trial.group, trial.item)
-    sets: list[tuple[str, Any]] = [("best", best)] if len(best) else []
+    sets: list[tuple[str, Any]] = [("best", best)] if best else []
     sets += [("random", random.permutation(list(edits))[:FEW]) for _ in range(RANDOM_SETS)]
     choices = [trial.choice.edited(*(edits[layer, head] for layer, head in few)) for _, few in sets]
     rows = [(name, " ".join(f"{layer}.{head}" for layer, head in few)) for name, few in sets]
@@ -100,8 +108,13 @@ def patching_experiment(
         for_heads = []
     tables = parts.gather("heads", for_heads, lambda trial: patch_heads(model, trial, where))
     heads = stack(tables, HEAD_COLUMNS)
+    best = best_on_other_items(heads)
     tables = parts.gather(
-        "sets", for_heads, lambda trial: patch_head_sets(model, trial, where, heads, seed)
+        "sets",
+        for_heads,
+        lambda trial: patch_head_sets(
+            model, trial, where, best.get((trial.group, trial.item)), seed
+        ),
     )
     sets = stack(tables, SET_COLUMNS)
     place = ["group", "span", "offset"]

@@ -20,7 +20,7 @@ PART_CHARACTERS = 200_000
 
 def encode(model: LanguageModel, rows: pd.DataFrame) -> list[Choice]:
     texts = rows[["prompt", "answer", "foil"]].to_numpy().tolist()
-    return model.encoder.choices(texts, rows["place"].tolist())
+    return model.encoder.choices(texts, rows["found_at"].tolist())
 
 
 def split(items: pd.DataFrame) -> list[pd.DataFrame]:
@@ -60,7 +60,7 @@ def score_items(
         encode(model, piece)
     tables = (parts or Parts()).gather("parts", pieces, partial(score_part, model))
     found = pd.concat(tables).set_index("row").sort_index()
-    scores = items.drop(columns=["place", "pieces"], errors="ignore").assign(**found)
+    scores = items.drop(columns=["found_at", "pieces"], errors="ignore").assign(**found)
     return with_restored(scores)
 
 

@@ -8,6 +8,7 @@ from gridlens.core.settings import Seed, Settings, Share
 
 Experiment = Literal["cues", "decoys", "steering", "patching"]
 NEED_TEMPLATES = ("cues", "decoys")
+TEMPLATE_ITEMS = 24
 Items = Annotated[int, Field(ge=2, le=10_000)]
 Text = Annotated[str, Field(min_length=1)]
 

@@ -15,7 +15,7 @@ def item_columns(
         return dict(read_items(str(items)))
     rows = list(template_rows(read_templates(templates, place), seed))
     columns = {name: [row[name] for row in rows] for name in rows[0]}
-    return columns | {"place": [f"{place}, item {item}" for item in columns["item"]]}
+    return columns | {"found_at": [f"{place}, item {item}" for item in columns["item"]]}
 
 
 def check_sources(entry: Counterfactuals, place: str) -> None:

@@ -13,7 +13,7 @@ from gridlens.core.paths import locate
 from gridlens.core.seeds import generator
 from gridlens.core.settings import Name, Settings, parse
 from gridlens.core.yaml_files import read_yaml
-from gridlens.language.settings import Text, as_list
+from gridlens.language.settings import TEMPLATE_ITEMS, Text, as_list
 
 MAX_ITEMS = 100_000  # of all templates together
 MAX_SLOTS = 100
@@ -42,7 +42,7 @@ class Template(Settings):
     cues: list[CuePair] = Field(min_length=1)  # two opposed cues, each with its answer
     fill: dict[str, Texts] = Field(default_factory=dict)  # values for other placeholders
     neutral: Texts = Field(default_factory=lambda: NEUTRAL.read_text("utf-8").split())
-    items: int = Field(24, ge=1, le=MAX_ITEMS)
+    items: int = Field(default=TEMPLATE_ITEMS, ge=1, le=MAX_ITEMS)
 
     @model_validator(mode="after")
     def check(self) -> Self:

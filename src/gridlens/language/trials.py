@@ -48,7 +48,7 @@ def screened(
     chosen = follows[usable].groupby("group", sort=False).head(count).index
     items = items if "cue" in items else items.assign(cue="")
     originals = items.loc[chosen]
-    flipped = of_variant(items, "flipped", ["prompt", "cue", "place"]).loc[chosen]
+    flipped = of_variant(items, "flipped", ["prompt", "cue", "found_at"]).loc[chosen]
     # Both prompts are read with the original's answer and foil.
     twins = originals.assign(**flipped.drop(columns=ITEM))
     choices, opposed = encode(model, originals), encode(model, twins)
