@@ -81,7 +81,7 @@ FIGURES = {
             "Patching by attention head",
             f"The mean effect of taking one head's output from the flipped prompt. {RESTORED} Red "
             "heads carry the cue, and blue ones work against it. The strongest are named as "
-            "layer.head. A dot marks a head whose 95% interval leaves out zero.",
+            "layer.head. A dot marks any other whose 95% interval leaves out zero.",
             "patching_heads_summary",
         ),
     ],

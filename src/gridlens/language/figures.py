@@ -87,6 +87,8 @@ def curves(axes: Axes, table: pd.DataFrame, column: str, arms: Arms, along: str)
         rows = table[table[column] == arm].sort_values(along)
         axes.plot(rows[along], rows["mean"], "o-", color=colour, label=label, markersize=2.5)
         axes.fill_between(rows[along], rows["low"], rows["high"], color=colour, alpha=0.15, lw=0)
+        if len(rows) == 1:
+            axes.vlines(rows[along], rows["low"], rows["high"], color=colour, linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
 
 
@@ -110,7 +112,6 @@ def scores(table: pd.DataFrame) -> Figure:
     for axes, (measure, name) in zip(panels, names.items(), strict=True):
         shown = table[table["measure"] == measure]
         if measure == "prefers_answer":
-            shown = shown.assign(low=shown["low"].clip(0), high=shown["high"].clip(upper=1))
             axes.set_xlim(-0.05, 1.05)
         axes.axvline(0.5 if measure == "prefers_answer" else 0, color="black", linewidth=0.5)
         for colour, rows in shown.groupby(

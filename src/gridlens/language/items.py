@@ -11,7 +11,7 @@ MAX_VARIANTS = 1000  # distinct (group, variant) pairs, each a row of the summar
 
 
 def read_items(name: str | Path) -> dict[str, list[str]]:
-    """The columns group, item, variant, prompt, answer, foil and found_at, then the user's others."""
+    """The columns group, item, variant, prompt, answer, foil and found_at, then any others."""
     table = read_user_table(name, ["prompt", "answer", "foil"])
     given, size = table.columns, len(table.numbers)
     for column in ("item", "variant", "answer", "foil"):

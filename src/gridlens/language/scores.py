@@ -10,7 +10,7 @@ from gridlens.core.effects import CONTROLS_TOO_CLOSE, restored
 from gridlens.language.model import LanguageModel
 from gridlens.language.queries import Choice
 from gridlens.language.resume import Parts
-from gridlens.language.summaries import Findings, summarise
+from gridlens.language.summaries import Findings, summarise, summarise_share
 
 ITEM = ["group", "item"]
 # A saved part holds up to this many rows, and about this much text.
@@ -111,23 +111,18 @@ def following(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def screen(follows: pd.DataFrame) -> pd.DataFrame:
-    """Each group's share of items that follow the cue, with Wilson's 95% interval."""
+    """Each group's share of items that follow the cue, and that follow unrelated words."""
     table = follows.melt(ITEM, ["value", "control"], "cues", "share").dropna()
     table["cues"] = table["cues"].map({"value": "opposed", "control": "unrelated"}).astype(str)
-    table = table.groupby(["group", "cues"], sort=False)["share"].agg(items="size", mean="mean")
-    share, pull = table["mean"], 1.959964**2 / table["items"]
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    ends = {"low": share + pull / 2 - half, "high": share + pull / 2 + half}
-    return table.assign(
-        **{end: (x / (1 + pull)).clip(0, 1) for end, x in ends.items()}
-    ).reset_index()
+    return summarise_share(table, ["group", "cues"], "share")
 
 
 def findings(scores: pd.DataFrame) -> Findings:
     values = scores.assign(prefers_answer=(scores["logit_diff"] > 0).astype(float))
+    ways = {"logit_diff": summarise, "restored": summarise, "prefers_answer": summarise_share}
     summary = pd.concat(
-        summarise(values, ["group", "variant"], measure).assign(measure=measure)
-        for measure in ("logit_diff", "restored", "prefers_answer")
+        way(values, ["group", "variant"], measure).assign(measure=measure)
+        for measure, way in ways.items()
     )
     follows = following(scores)
     return Findings(

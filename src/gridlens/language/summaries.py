@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from gridlens.core.effects import mean_interval
@@ -46,6 +47,15 @@ def summarise(table: pd.DataFrame, by: Sequence[str], value: str = "restored") -
     types = table.dtypes[list(by)].to_dict() | {"items": int}
     types |= dict.fromkeys(["mean", "low", "high"], float)
     return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def summarise_share(table: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
+    """The same for a yes or no, with Wilson's interval, which has width even at 0 and 1."""
+    summary = summarise(table, by, value)
+    share, pull = summary["mean"], 1.959964**2 / summary["items"]
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = (((share + pull / 2 + side) / (1 + pull)).clip(0, 1) for side in (-half, half))
+    return summary.assign(low=low, high=high)
 
 
 def contrast(table: pd.DataFrame, column: str, tested: str, control: str) -> pd.DataFrame:
