@@ -1,7 +1,6 @@
 """A model playing its task, in minigrid itself."""
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from gridlens.core.seeds import generator
 from gridlens.models.network import DecisionTransformer
 from gridlens.models.windows import history_windows
+from gridlens.trajectories.layouts import layout_id
 from gridlens.trajectories.memory import variant
 from gridlens.trajectories.tasks import make_env
 
@@ -29,6 +29,8 @@ SCHEMA = pa.schema(
         "policy": pa.string(),
         "rtg": pa.float64(),
         "layout_seed": pa.int64(),
+        "layout": pa.int64(),
+        "seen": pa.bool_(),  # whether the layout is in the training data; null if unknown
         "variant": pa.int64(),
         "steps": pa.int64(),
         "reward": pa.float64(),
@@ -45,6 +47,7 @@ class Episode:
     actions: list[int] = field(default_factory=list)
     reward: float = 0.0
     outcome: str = "time_out"  # or success, or failure
+    layout: int | None = None
 
 
 def play(
@@ -55,14 +58,13 @@ def play(
     tamper: Tamper = lambda episode, step, frame: frame,
 ) -> list[Episode]:
     """One episode for each reset seed. Actions are sampled if `random` is given."""
-    template = make_env(model.card.task)
     envs, episodes = [], []
     for index, (seed, wanted) in enumerate(
         zip(seeds, np.broadcast_to(returns, len(seeds)), strict=True)
     ):
-        frame = tamper(index, 0, template.reset(seed=seed)[0]["image"])
-        envs.append(copy.copy(template))
-        episodes.append(Episode(variant(template), [float(wanted)], [frame]))
+        envs.append(env := make_env(model.card.task))
+        frame = tamper(index, 0, env.reset(seed=seed)[0]["image"])
+        episodes.append(Episode(variant(env), [float(wanted)], [frame], layout=layout_id(env)))
 
     running = list(range(len(seeds)))
     for step in range(1, PATIENCE * model.card.max_time + 1):
@@ -89,8 +91,18 @@ def play(
     return episodes
 
 
-def evaluate(model: DecisionTransformer, returns: Sequence[float], count: int) -> pa.Table:
-    """`count` episodes from fresh seeds, for each return, greedy and sampled."""
+def evaluate(
+    model: DecisionTransformer,
+    returns: Sequence[float],
+    count: int,
+    trained_on: Collection[int | None] = (None,),
+) -> pa.Table:
+    """`count` episodes from fresh seeds, for each return, greedy and sampled.
+
+    A fresh seed may give a layout that the model knows. `trained_on` holds the ids of those, and
+    None if the training data has others that are not known.
+    """
+    otherwise = None if None in trained_on else False
     rows: list[Any] = []
     every_seed = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + count)
     for policy, random in [("greedy", None), ("sampled", generator(0, "play"))]:
@@ -102,6 +114,8 @@ def evaluate(model: DecisionTransformer, returns: Sequence[float], count: int) -
                         policy,
                         wanted,
                         seed,
+                        each.layout,
+                        each.layout in trained_on or otherwise,
                         each.variant,
                         len(each.actions),
                         each.reward,
@@ -110,3 +124,16 @@ def evaluate(model: DecisionTransformer, returns: Sequence[float], count: int) -
                     for seed, each in zip(seeds, play(model, seeds, wanted, random), strict=True)
                 ]
     return pa.table(list(zip(*rows, strict=True)), schema=SCHEMA)
+
+
+def describe_play(table: pa.Table) -> str:
+    """How often greedy play succeeds at the highest return, on new layouts and on the rest."""
+    rows = table.to_pandas().query("policy == 'greedy' and rtg == rtg.max()")
+    names = {False: "unseen layouts", True: "layouts seen in training"}
+    parts = [
+        f"{(group['outcome'] == 'success').mean():.1%} of {len(group):,} episodes on "
+        f"{group['layout'].nunique():,} {names.get(seen, 'layouts that it may have seen')}"
+        for seen, group in rows.groupby("seen", dropna=False)
+    ]
+    caveat = "; no layout was unseen" if (rows["seen"].eq(True)).all() else ""
+    return f"at return {rows['rtg'].max():g} it succeeds in {' and '.join(parts)}{caveat}"

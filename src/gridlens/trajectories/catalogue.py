@@ -2,6 +2,7 @@
 
 from gridlens.core.catalogue import Figure
 
+TABLES = ["steps", "episodes", "layouts"]
 FIGURES = [
     Figure(
         "episodes",

@@ -10,6 +10,13 @@ from minigrid.core.world_object import Door
 from minigrid.minigrid_env import MiniGridEnv
 from numpy.typing import NDArray
 
+from gridlens.trajectories.hidden_state import (
+    STOCHASTIC,
+    NoChance,
+    Untabulable,
+    own_flags,
+    untracked,
+)
 from gridlens.trajectories.vocabulary import ACTIONS
 
 Ids = NDArray[np.int32]
@@ -33,17 +40,23 @@ class Layout:
     def __init__(self, env: MiniGridEnv) -> None:
         self.env: Any = env
         self.doors = [thing for thing in env.grid.grid if isinstance(thing, Door)]
-        # A task may keep state of its own, such as a count of visits.
-        self.flags = [
-            name
-            for name, value in vars(env).items()
-            if isinstance(value, int | float) and name not in ("step_count", "agent_dir")
-        ]
+        self.flags = own_flags(env)
+        self.things = [*filter(None, env.grid.grid)]
         self.arrangements: list[tuple[Any, ...]] = []
         self.arrangement_ids: dict[tuple[Any, ...], int] = {}
         # Drawing the view is most of a step's cost, so `step` gets a stale one.
         self.observe, first = env.gen_obs, env.gen_obs()
-        vars(env)["gen_obs"] = lambda: first
+        self.chance = NoChance()
+        vars(env).update(gen_obs=lambda: first, _np_random=self.chance)
+        self.fixed = untracked(env, self.things, self.flags)
+
+    def check_nothing_hidden(self) -> None:
+        if self.chance.asked:
+            raise Untabulable(STOCHASTIC)
+        now = untracked(self.env, self.things, self.flags)
+        for name in sorted(now.keys() | self.fixed.keys()):
+            if now.get(name) != self.fixed.get(name):
+                raise Untabulable(f"keeps state in `{name}`, which the teacher cannot see")
 
     def state(self) -> State:
         env, cells = self.env, tuple(self.env.grid.grid)
@@ -81,6 +94,7 @@ def grown(array: NDArray[Any], rows: int, fill: float) -> NDArray[Any]:
 
 class StateGraph:
     def __init__(self) -> None:
+        self.layouts: list[Layout] = []
         self.states: list[State] = []
         self.state_ids: dict[State, int] = {}
         self.frames: dict[bytes, int] = {}
@@ -91,8 +105,16 @@ class StateGraph:
         self.reward = np.empty((0, len(ACTIONS)), np.float32)
         self.timed = np.empty((0, len(ACTIONS)), np.bool_)
 
+    def start(self, env: MiniGridEnv) -> int:
+        """The state of a reset environment, which the graph takes over."""
+        self.layouts.append(Layout(env))
+        return self.add(self.layouts[-1].state())
+
     def add(self, state: State) -> int:
-        index = self.state_ids.setdefault(state, len(self.states))
+        try:
+            index = self.state_ids.setdefault(state, len(self.states))
+        except TypeError as error:
+            raise Untabulable(f"keeps state that the teacher cannot see ({error})") from None
         if index == len(self.states):
             self.states.append(state)
             if index == len(self.successor):
@@ -115,6 +137,12 @@ class StateGraph:
             self.reward[index, action] = reward
             self.timed[index, action] = reward == env._reward()
 
+    def move(self, index: int, action: int) -> tuple[int, int]:
+        """The state that an action leads to, and its outcome."""
+        if self.successor.item(index, action) == UNKNOWN:
+            self.take(index, action)
+        return self.successor.item(index, action), self.outcome.item(index, action)
+
     def moves(self, states: Ids, actions: NDArray[Any]) -> NDArray[Any]:
         """Flat indices into the tables by state and action, which hold these moves on return."""
         moves = states * np.intp(len(ACTIONS)) + actions
@@ -122,11 +150,16 @@ class StateGraph:
             self.take(*divmod(move, len(ACTIONS)))
         return moves
 
-    def observations(self, states: Ids) -> Ids:
-        """What the agent sees in each state, as indices into `frames`."""
-        for index in np.unique(states[self.frame_of.take(states) == UNKNOWN]).tolist():
+    def observation(self, index: int) -> int:
+        """What the agent sees in a state, as an index into `frames`."""
+        if self.frame_of.item(index) == UNKNOWN:
             state = self.states[index]
             state.layout.restore(state)
             frame = state.layout.observe()["image"].tobytes()
             self.frame_of[index] = self.frames.setdefault(frame, len(self.frames))
+        return self.frame_of.item(index)
+
+    def observations(self, states: Ids) -> Ids:
+        for index in np.unique(states[self.frame_of.take(states) == UNKNOWN]).tolist():
+            self.observation(index)
         return self.frame_of.take(states)

@@ -39,4 +39,4 @@ def variant(env: MiniGridEnv) -> int:
     return sum(1 << bit for bit, thing in enumerate(objects) if thing and thing.type == "key")
 
 
-gymnasium.register(MEMORY_ID, entry_point=FixedStartMemory)
+gymnasium.register(MEMORY_ID, entry_point=f"{__name__}:FixedStartMemory")

@@ -1,20 +1,29 @@
 """Shortest routes to a task's success, and to its failure, from any state."""
 
-import numpy as np
+from typing import Any
 
-from gridlens.core.errors import GridlensError
+import numpy as np
+from numpy.typing import NDArray
+
 from gridlens.trajectories.graph import FAILURE, ONGOING, SUCCESS, Ids, StateGraph, grown
 from gridlens.trajectories.vocabulary import ACTIONS
 
 UNPLANNED = -1
 UNREACHABLE = 2**30
-MAX_STATES = 3_000_000
+TO_SUCCESS, TO_FAILURE = range(2)
+ENDINGS = (SUCCESS, FAILURE)  # by aim
+# The most states that one layout may add to a plan.
+MAX_STATES = 3000
 # In order of preference. `drop` multiplies the states, and few tasks need it.
 USUAL_ACTIONS = [ACTIONS.index(name) for name in ("forward", "left", "right", "pickup", "toggle")]
 
 
+class TooLarge(Exception):
+    """The task has too many states to plan for all of them."""
+
+
 class Planner:
-    """`distance` and `action` are indexed by state and by aim: 0 for success, 1 for failure."""
+    """`distance` and `action` are indexed by state and aim."""
 
     def __init__(self, graph: StateGraph) -> None:
         self.graph = graph
@@ -22,14 +31,22 @@ class Planner:
         self.distance = np.empty((0, 2), np.int32)
         self.action = np.empty((0, 2), np.int8)
 
-    def plan(self, states: Ids) -> None:
-        """Make sure that `distance` and `action` hold for `states` and all that follow them."""
+    def make_room(self) -> None:
+        self.distance = grown(self.distance, len(self.graph.states), UNPLANNED)
+        self.action = grown(self.action, len(self.graph.states), 0)
+
+    def solve(self, starts: Ids) -> None:
+        """Plan for both aims from the first states of layouts."""
+        self.plan(starts, starts[:0])
+
+    def plan(self, states: Ids, aims: NDArray[Any]) -> None:
+        """Make `distance` and `action` hold for `states` and their routes, at least for `aims`."""
         fresh = self.explore(states)
         if not len(fresh):
             return
         successor = self.graph.successor[fresh[:, None], self.actions]
         outcome = self.graph.outcome[fresh[:, None], self.actions]
-        for aim, ending in enumerate([SUCCESS, FAILURE]):
+        for aim, ending in enumerate(ENDINGS):
             at_end = np.where(outcome == ending, 0, UNREACHABLE)
             while True:
                 onward = np.where(outcome == ONGOING, self.distance[successor, aim], at_end)
@@ -42,14 +59,14 @@ class Planner:
     def explore(self, states: Ids) -> Ids:
         """The states without a plan that `states` lead to, with their moves taken."""
         graph, found = self.graph, [states[:0]]
+        limit = len(graph.states) + MAX_STATES * len(states)
         while True:
-            self.distance = grown(self.distance, len(graph.states), UNPLANNED)
-            self.action = grown(self.action, len(graph.states), 0)
+            self.make_room()
             frontier = np.unique(states[self.distance[:, 0][states] == UNPLANNED])
             if not len(frontier):
                 return np.concatenate(found)
-            if len(graph.states) > MAX_STATES:
-                raise GridlensError(f"the teacher cannot plan over more than {MAX_STATES:,} states")
+            if len(graph.states) > limit:
+                raise TooLarge
             found.append(frontier)
             self.distance[frontier] = UNREACHABLE
             moves = graph.moves(frontier[:, None], self.actions)

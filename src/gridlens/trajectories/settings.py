@@ -1,20 +1,24 @@
 """Settings of a dataset: the task and how the teacher plays it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from gridlens.core.settings import Seed, Settings, Share
 
 MAX_EPISODES = 20_000_000
+MAX_VIEW = 21
 
-Option = Annotated[int | float | bool | str, Field(union_mode="left_to_right")]
+Option = Annotated[
+    StrictBool | int | float | bool | str | tuple[int, ...] | None,
+    Field(union_mode="left_to_right"),
+]
 
 
 class Task(Settings):
     # `memory`, a registered MiniGrid id, or `module:Class`.
     task: str = "memory"
-    view_size: int = Field(7, ge=3, le=21)
+    view_size: int = Field(7, ge=3, le=MAX_VIEW)
     # Keyword arguments of the environment.
     options: dict[str, Option] = {}
 
@@ -52,9 +56,63 @@ class Teacher(Settings):
         return self
 
 
+# The defaults above are the article's recipe. In other tasks a step costs so little return that a
+# model cannot tell a detour from the way, and so many detours would teach it to dawdle.
+OTHER_TEACHER = {
+    "direct": 0.4,
+    "wander": 0.6,
+    "look_back": 0,
+    "time_out": 0,
+    "max_wander": 6,
+    "wrong_target": 0.2,
+    "move_objects": 0.02,
+}
+OTHER_LAYOUTS = 1000
+
+
 class Dataset(Task):
+    """Episodes that the teacher plays."""
+
     episodes: int = Field(30_000, ge=10, le=MAX_EPISODES)
-    # Episodes start evenly from the distinct layouts among this many resets.
+    # Episodes start evenly from the distinct layouts among this many resets,
     layouts: int = Field(256, ge=1, le=100_000)
+    # except for this share, which is kept for testing if the task has enough layouts.
+    held_out_layouts: float = Field(0.2, ge=0, le=0.9)
     teacher: Teacher = Teacher()
     seed: Seed = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def suit_the_task(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("task", "memory") == "memory":
+            return given
+        teacher = given.get("teacher") or {}
+        if isinstance(teacher, dict):
+            teacher = OTHER_TEACHER | teacher
+        return {"layouts": OTHER_LAYOUTS, **given, "teacher": teacher}
+
+    @property
+    def expected_steps(self) -> float:
+        """Roughly; for sizing jobs."""
+        route = 10 if self.task == "memory" else 30
+        return self.episodes * (route + self.teacher.max_wander / 2)
+
+
+class Source(Task):
+    """Episodes that were recorded elsewhere. The task is read from the file unless it is given."""
+
+    minari: str | None = None  # a dataset's folder, or the id of a local one
+    parquet: str | None = None
+
+    @model_validator(mode="after")
+    def check_one_file(self) -> Self:
+        if bool(self.minari) == bool(self.parquet):
+            raise ValueError("give a path for one of minari and parquet")
+        return self
+
+
+class Recorded(Source):
+    """A source, with what its file says of itself."""
+
+    episodes: int
+    expected_steps: int

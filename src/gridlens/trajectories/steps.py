@@ -42,8 +42,12 @@ class Steps:
     variant: NDArray[np.int32]
 
 
+def read_task(path: str | Path) -> Task:
+    return Task.model_validate(read_metadata(path)["task"])
+
+
 def read_steps(path: str | Path) -> Steps:
-    task = Task.model_validate(read_metadata(path)["task"])
+    task = read_task(path)
     frame_ids: dict[bytes, int] = {}
     parts: list[tuple[NDArray[Any], ...]] = []
     names = ["observation", "action", "return_to_go", "step", "variant"]

@@ -1,8 +1,17 @@
 """From a task's name to its environment."""
 
+import difflib
+import importlib
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 from minigrid.minigrid_env import MiniGridEnv
 
 from gridlens.core.errors import GridlensError
@@ -10,13 +19,71 @@ from gridlens.trajectories.memory import MEMORY_ID
 from gridlens.trajectories.settings import Task
 
 
-def make_env(task: Task) -> MiniGridEnv:
-    name = MEMORY_ID if task.task == "memory" else task.task
-    options: dict[str, Any] = {"agent_view_size": task.view_size, **task.options}
+@contextmanager
+def blamed_on(task: Task) -> Iterator[None]:
+    """Report whatever a task's code raises as the user's to mend, with its line."""
     try:
-        env = gymnasium.make(name, **options).unwrapped
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-        raise GridlensError(f"cannot make the task {task.task!r}: {error}") from None
-    if not isinstance(env, MiniGridEnv):
-        raise GridlensError(f"the task {task.task!r} is not a MiniGrid environment")
+        yield
+    except GridlensError:
+        raise
+    except Exception as error:
+        own = [
+            f" ({Path(frame.filename).name}, line {frame.lineno})"
+            for frame in traceback.extract_tb(error.__traceback__)
+            if Path(frame.filename).stem == task.task.partition(":")[0].rpartition(".")[2]
+        ]
+        cause = "".join([f"{type(error).__name__}: {error}", *own[-1:]])
+        raise GridlensError(f"cannot make the task {task.task!r}: {cause}") from None
+
+
+def find_spec(name: str) -> EnvSpec:
+    module_name, _, name = (MEMORY_ID if name == "memory" else name).rpartition(":")
+    if module_name:
+        if "/" in module_name or module_name.endswith(".py"):
+            meant = module_name.removesuffix(".py").strip("./").replace("/", ".")
+            raise GridlensError(f"task: name a module, not a file, as in {meant}:{name}")
+        if str(Path.cwd()) not in sys.path:
+            sys.path.insert(0, str(Path.cwd()))
+        module = importlib.import_module(module_name)
+        if hasattr(module, name):
+            return EnvSpec(f"{name}-v0", f"{module_name}:{name}")
+        if name not in gymnasium.registry:
+            raise GridlensError(f"task: {module.__file__} neither defines nor registers {name!r}")
+    if name not in gymnasium.registry:
+        known = {each.lower(): each for each in ["memory", *gymnasium.registry]}
+        close = difflib.get_close_matches(name.lower(), known, n=1)
+        hint = f"did you mean {known[close[0]]!r}?" if close else "give an id or `module:Class`"
+        raise GridlensError(f"unknown task {name!r}; {hint}")
+    return gymnasium.spec(name)
+
+
+def make_env(task: Task) -> MiniGridEnv:
+    with blamed_on(task):
+        spec = replace(find_spec(task.task), disable_env_checker=True, order_enforce=False)
+        options: dict[str, Any] = task.options
+        env = gymnasium.make(spec, **options)
+        if not isinstance(env.unwrapped, MiniGridEnv):
+            raise GridlensError(f"the task {task.task!r} is not a MiniGrid environment")
+        if not isinstance(env, MiniGridEnv):
+            raise GridlensError(
+                f"the task {task.task!r} comes wrapped in {type(env).__name__}, which Gridlens "
+                "would not run; make that change in a subclass of the environment"
+            )
+        if env.agent_view_size == task.view_size:
+            return env
+        with suppress(TypeError):
+            resized = gymnasium.make(spec, **options, agent_view_size=task.view_size)
+            if isinstance(resized, MiniGridEnv) and resized.agent_view_size == task.view_size:
+                return resized
+    raise GridlensError(
+        f"the task {task.task!r} has a view of {env.agent_view_size}, not {task.view_size}; set "
+        f"`view_size: {env.agent_view_size}`, or let it pass `agent_view_size` on to MiniGridEnv"
+    )
+
+
+def reset_env(task: Task, seed: int) -> MiniGridEnv:
+    """An environment of its own, since a copy of another may share that one's state."""
+    env = make_env(task)
+    with blamed_on(task):
+        env.reset(seed=seed)
     return env

@@ -1,6 +1,6 @@
 """A teacher that plays many episodes at once, well and badly, to give a spread of returns."""
 
-import copy
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,21 +12,25 @@ from numpy.typing import NDArray
 from gridlens.core.errors import GridlensError
 from gridlens.core.progress import Progress
 from gridlens.core.seeds import generator
-from gridlens.trajectories.graph import ONGOING, Ids, Layout, StateGraph
-from gridlens.trajectories.memory import variant
-from gridlens.trajectories.planner import UNREACHABLE, Planner
-from gridlens.trajectories.settings import Dataset, Teacher
-from gridlens.trajectories.tasks import make_env
+from gridlens.trajectories.course import Course, prepare
+from gridlens.trajectories.graph import ONGOING, StateGraph
+from gridlens.trajectories.hidden_state import Untabulable
+from gridlens.trajectories.layouts import distinct_starts, training_starts
+from gridlens.trajectories.planner import UNREACHABLE, Planner, TooLarge
+from gridlens.trajectories.replay import check_sample
+from gridlens.trajectories.search import MAX_STATES_FROM_START, Searcher
+from gridlens.trajectories.settings import Dataset, Task, Teacher
+from gridlens.trajectories.tasks import reset_env
 
 ROUTES = ("direct", "wander", "look_back", "time_out")
 DIRECT, WANDER, LOOK_BACK, TIME_OUT = range(len(ROUTES))
 EPISODES_PER_SHARD = 32_768
-LAYOUTS_PER_SHARD = 64
-
-
-class Start(NamedTuple):
-    seed: int  # `env.reset(seed=seed)` gives this layout
-    variant: int
+STEPS_PER_SHARD = 2**22  # if every episode ran out of time
+LAYOUTS_PER_SHARD = {Planner: 64, Searcher: 4}
+# A table that detours have grown past this is begun afresh.
+MAX_STATES_KEPT = 300_000
+# How many episodes are replayed of a table's first shard, and of each later one.
+FIRST_SAMPLE, LATER_SAMPLE = 16, 2
 
 
 class Plans(NamedTuple):
@@ -39,25 +43,16 @@ class Plans(NamedTuple):
     turn: NDArray[Any]
 
 
-def layout_key(env: MiniGridEnv) -> tuple[Any, ...]:
-    return (env.grid.encode().tobytes(), *map(int, env.agent_pos), env.agent_dir, env.mission)
-
-
-def distinct_starts(env: MiniGridEnv, dataset: Dataset) -> list[Start]:
-    starts: dict[tuple[Any, ...], Start] = {}
-    for seed in generator(dataset.seed, "layouts").integers(2**31, size=dataset.layouts).tolist():
-        env.reset(seed=seed)
-        starts.setdefault(layout_key(env), Start(seed, variant(env)))
-    return list(starts.values())
-
-
-def draw_plans(teacher: Teacher, distance: NDArray[Any], random: np.random.Generator) -> Plans:
-    count = len(distance)
+def draw_plans(
+    teacher: Teacher, course: Course, layout: NDArray[Any], random: np.random.Generator
+) -> Plans:
+    count, distance = len(layout), course.planner.distance[course.opened[layout]]
     weights = np.array([getattr(teacher, route) for route in ROUTES])
     route = random.choice(len(ROUTES), count, p=weights / weights.sum()).astype(np.int8)
     aim = (random.random(count) < teacher.wrong_target) & (distance[:, 1] < UNREACHABLE)
     # The detour starts before the last two steps, which would give the aim away.
     start = random.integers(np.maximum(np.where(aim, distance[:, 1], distance[:, 0]) - 1, 1))
+    start += course.opening_length[layout]
     length = np.select(
         [route == DIRECT, route == TIME_OUT],
         [0, UNREACHABLE],
@@ -67,20 +62,26 @@ def draw_plans(teacher: Teacher, distance: NDArray[Any], random: np.random.Gener
 
 
 def roll_out(
-    planner: Planner, states: Ids, teacher: Teacher, max_steps: int, random: np.random.Generator
+    course: Course,
+    layout: NDArray[Any],
+    teacher: Teacher,
+    max_steps: int,
+    random: np.random.Generator,
 ) -> tuple[Plans, list[tuple[NDArray[Any], NDArray[Any]]]]:
     """The plans, and for each step the episodes that still run and the moves that they make."""
-    graph = planner.graph
-    plans = draw_plans(teacher, planner.distance[states], random)
+    planner, graph, states = course.planner, course.planner.graph, course.first[layout]
+    plans = draw_plans(teacher, course, layout, random)
     walking, handling = 1 - teacher.move_objects, teacher.move_objects
     odds = np.cumsum(
         [*np.multiply([0.3, 0.3, 0.4], walking), *np.multiply([0.4, 0.4, 0.1], handling)]
     )
-    running, steps = np.arange(len(states)), []
+    running, steps, opening_steps = np.arange(len(states)), [], course.openings.shape[1]
     for step in range(max_steps):
         astray = (plans.detour_start[running] <= step) & (step < plans.detour_end[running])
-        planner.plan(states[~astray])
-        choice = 2 * states + plans.aim[running]
+        looking = step < course.opening_length[layout[running]] if step < opening_steps else False
+        aims, on_route = plans.aim[running], ~(astray | looking)
+        planner.plan(states[on_route], aims[on_route])
+        choice = 2 * states + aims
         actions = planner.action.take(choice, mode="clip")
         astray |= planner.distance.take(choice, mode="clip") == UNREACHABLE
 
@@ -93,6 +94,8 @@ def roll_out(
             plans.route[running[strays]] == LOOK_BACK
         )
         actions[strays] = np.where(turning, turn, tried)
+        if step < opening_steps:
+            actions = np.where(looking, course.openings[layout[running], step], actions)
 
         moves = graph.moves(states, actions)
         steps.append((running, moves))
@@ -133,20 +136,6 @@ def step_columns(
     }
 
 
-def compile_starts(env: MiniGridEnv, starts: list[Start], task: str) -> tuple[Planner, Ids]:
-    planner, states = Planner(StateGraph()), []
-    for start in starts:
-        # A reset makes a new grid and new objects, so a shallow copy shares nothing that moves.
-        env.reset(seed=start.seed)
-        states.append(planner.graph.add(Layout(copy.copy(env)).state()))
-    first_states = np.array(states, np.int32)
-    planner.plan(first_states)
-    for start, distance in zip(starts, planner.distance[first_states, 0], strict=True):
-        if distance == UNREACHABLE:
-            raise GridlensError(f"the teacher finds no way to solve {task} from seed {start.seed}")
-    return planner, first_states
-
-
 def rewards_by_step(env: MiniGridEnv) -> NDArray[Any]:
     rewards = []
     for step in range(env.max_steps):
@@ -155,32 +144,69 @@ def rewards_by_step(env: MiniGridEnv) -> NDArray[Any]:
     return np.array(rewards, np.float32)
 
 
+def shards(dataset: Dataset) -> Iterator[pa.Table]:
+    env, every_start = reset_env(dataset, 0), distinct_starts(dataset)
+    rewards, all_starts = rewards_by_step(env), training_starts(every_start, dataset)
+    by_view = defaultdict(list)
+    for start in every_start:
+        by_view[start.view].append(start)
+    shard_size = min(EPISODES_PER_SHARD, STEPS_PER_SHARD // len(rewards) + 1)
+    progress, kind = Progress("episode", dataset.episodes), Planner
+    first, done, course = 0, 0, None
+    while done < dataset.episodes:
+        starts = all_starts[first : first + LAYOUTS_PER_SHARD[kind]]
+        due = dataset.episodes * (first + len(starts)) // len(all_starts)
+        if done >= due:
+            first, course = first + len(starts), None
+            continue
+        episodes = np.arange(done, min(due, done + shard_size), dtype=np.int32)
+        layout, random = episodes % len(starts), generator(dataset.seed, "episodes", done)
+        sample = LATER_SAMPLE if course else FIRST_SAMPLE
+        try:
+            course = course or prepare(dataset, starts, by_view, kind)
+            plans, steps = roll_out(course, layout, dataset.teacher, len(rewards), random)
+        except TooLarge:
+            if kind is Searcher:
+                raise Untabulable(
+                    f"is too large: the teacher found no route in {MAX_STATES_FROM_START:,} states"
+                ) from None
+            kind, course = Searcher, None
+            continue
+        graph = course.planner.graph
+        lengths, columns = step_columns(graph, steps, rewards)
+        seeds, variants = np.array([(each.seed, each.variant) for each in starts], np.int32).T
+        shard = pa.table(
+            {
+                "episode": episodes.repeat(lengths),
+                **columns,
+                "seed": seeds[layout].repeat(lengths),
+                "variant": variants[layout].repeat(lengths),
+                "route": pa.DictionaryArray.from_arrays(plans.route.repeat(lengths), ROUTES),
+            }
+        )
+        for each in graph.layouts:
+            each.check_nothing_hidden()
+            if each.env.max_steps != len(rewards):
+                raise Untabulable("has a time limit that differs between layouts")
+        check_sample(env, shard, lengths, sample)
+        yield shard
+        done += len(episodes)
+        progress.update(done)
+        if len(graph.states) > MAX_STATES_KEPT:
+            course = None
+
+
 def generate(dataset: Dataset) -> Iterator[pa.Table]:
     """The dataset's steps, a shard of whole episodes at a time, so that memory stays flat."""
-    env = make_env(dataset)
-    all_starts = distinct_starts(env, dataset)[: dataset.episodes]
-    rewards = rewards_by_step(env)
-    progress, done = Progress("episode", dataset.episodes), 0
-    for first in range(0, len(all_starts), LAYOUTS_PER_SHARD):
-        starts = all_starts[first : first + LAYOUTS_PER_SHARD]
-        planner, first_states = compile_starts(env, starts, dataset.task)
-        seeds, variants = np.array(starts, np.int32).T
-        due = dataset.episodes * (first + len(starts)) // len(all_starts)
-        while done < due:
-            episodes = np.arange(done, min(due, done + EPISODES_PER_SHARD), dtype=np.int32)
-            layout, random = episodes % len(starts), generator(dataset.seed, "episodes", done)
-            plans, steps = roll_out(
-                planner, first_states[layout], dataset.teacher, len(rewards), random
-            )
-            lengths, columns = step_columns(planner.graph, steps, rewards)
-            yield pa.table(
-                {
-                    "episode": episodes.repeat(lengths),
-                    **columns,
-                    "seed": seeds[layout].repeat(lengths),
-                    "variant": variants[layout].repeat(lengths),
-                    "route": pa.DictionaryArray.from_arrays(plans.route.repeat(lengths), ROUTES),
-                }
-            )
-            done += len(episodes)
-            progress.update(done)
+    try:
+        yield from shards(dataset)
+    except Untabulable as error:
+        raise GridlensError(
+            f"the task {dataset.task} {error}. Record an agent's episodes with Minari and give "
+            "them as `minari: FOLDER`; docs/tasks.md shows how."
+        ) from None
+
+
+def check_task(task: Task) -> None:
+    """Try a few episodes, to refuse before any long work a task that the teacher cannot play."""
+    list(generate(Dataset(**dict(task.only_task()), episodes=10, layouts=2)))

@@ -1,0 +1,43 @@
+"""The `datasets:` section."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gridlens.config import Config
+from gridlens.core.errors import GridlensError
+from gridlens.core.fingerprint import Fingerprints
+from gridlens.core.settings import parse
+from gridlens.trajectories.settings import Dataset, Recorded, Source
+from gridlens.trajectories.sources import METADATA, describe, source_path
+
+
+def recorded(given: Mapping[str, Any], place: str, fingerprints: Fingerprints) -> Recorded:
+    source = parse(Source, given, place)
+    try:
+        path = source_path(source)
+        found = fingerprints.remembered(path / METADATA if source.minari else path, describe)
+    except GridlensError as error:
+        raise GridlensError(f"{place}: {error}") from None
+    if found["episodes"] < 2:
+        raise GridlensError(f"{place}: {path} has {found['episodes']} episodes; 2 is the least")
+    # A module before a colon would be imported, and a file must not choose code to run.
+    if "task" not in given and ":" in str(found.get("task", ":")):
+        raise GridlensError(
+            f"{place}: {path} does not name a plain registered task. Give `task:`, the "
+            "environment in which models are to play."
+        )
+    if given.get("task", found.get("task")) != found.get("task"):
+        found = found | {"options": {}}
+    return parse(Recorded, found | dict(given), place)
+
+
+def dataset_entries(config: Config, fingerprints: Fingerprints) -> dict[str, Dataset | Recorded]:
+    datasets: dict[str, Dataset | Recorded] = {}
+    for name, given in config.entries("datasets").items():
+        place = f"{config.origin}: datasets.{name}"
+        if isinstance(given, Mapping) and given.keys() & {"minari", "parquet"}:
+            datasets[name] = recorded(given, place, fingerprints)
+        else:
+            datasets[name] = parse(Dataset, given, place)
+    config.resolved["datasets"] = datasets
+    return datasets

@@ -1,0 +1,73 @@
+"""A task's layouts: telling them apart, and keeping some out of a dataset."""
+
+import hashlib
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from minigrid.minigrid_env import MiniGridEnv
+
+from gridlens.core.seeds import generator
+from gridlens.trajectories.memory import variant
+from gridlens.trajectories.settings import Dataset
+from gridlens.trajectories.steps import read_task
+from gridlens.trajectories.tasks import make_env
+
+# With fewer layouts than this, a model needs to see them all.
+ENOUGH_TO_HOLD_OUT = 10
+
+
+class Start(NamedTuple):
+    seed: int  # `env.reset(seed=seed)` gives this layout
+    variant: int
+    view: bytes  # the first observation
+    mission: str
+
+
+def layout_id(env: MiniGridEnv) -> int:
+    """A hash of a reset environment's grid, agent and mission."""
+    rest = f"{[*map(int, env.agent_pos)]} {env.agent_dir} {env.mission}"
+    digest = hashlib.blake2b(env.grid.encode().tobytes() + rest.encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def distinct_starts(dataset: Dataset) -> list[Start]:
+    env = make_env(dataset)
+    starts: dict[int, Start] = {}
+    for seed in generator(dataset.seed, "layouts").integers(2**31, size=dataset.layouts).tolist():
+        view = env.reset(seed=seed)[0]["image"].tobytes()
+        starts.setdefault(layout_id(env), Start(seed, variant(env), view, env.mission))
+    return list(starts.values())
+
+
+def training_starts(starts: list[Start], dataset: Dataset) -> list[Start]:
+    logger, count = logging.getLogger("gridlens"), len(starts)
+    if len({start.mission for start in starts}) > 1:
+        logger.warning(f"{dataset.task} varies its mission text, which models do not read")
+    if count < ENOUGH_TO_HOLD_OUT:
+        logger.info(f"{dataset.layouts:,} resets gave {count} layouts, too few to hold any out")
+        return starts
+    held_out = round(dataset.held_out_layouts * count)
+    logger.info(f"{held_out:,} of {count:,} layouts are held out")
+    kept = generator(dataset.seed, "held-out layouts").permutation(count)[held_out:]
+    return [starts[index] for index in sorted(kept[: dataset.episodes])]
+
+
+def layout_table(steps: str | Path) -> pa.Table:
+    """A row for each reset seed in a dataset; episodes of unknown seed share one with no layout."""
+    with pq.ParquetFile(steps) as file:
+        batches = file.iter_batches(2**20, columns=["step", "seed", "return_to_go"])
+        firsts = pa.Table.from_batches(each.filter(pc.equal(each["step"], 0)) for each in batches)
+    table = firsts.group_by("seed").aggregate([([], "count_all"), ("return_to_go", "max")])
+    table = table.rename_columns({"count_all": "episodes", "return_to_go_max": "best_return"})
+    table, env = table.sort_by("seed"), make_env(read_task(steps))
+
+    def layout(seed: int) -> int:
+        env.reset(seed=seed)
+        return layout_id(env)
+
+    ids = [None if seed is None else layout(seed) for seed in table["seed"].to_pylist()]
+    return table.add_column(0, "layout", pa.array(ids, pa.int64()))

@@ -1,0 +1,49 @@
+"""Episodes played again in the real environment, to confirm what was written of them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from minigrid.minigrid_env import MiniGridEnv
+from numpy.typing import NDArray
+
+from gridlens.trajectories.hidden_state import Untabulable
+
+COLUMNS = ["observation", "reward", "terminated", "truncated"]
+
+
+class Differs(Exception):
+    """An episode went otherwise when it was played again."""
+
+
+def replay(
+    env: MiniGridEnv, seed: int, rows: Iterable[dict[str, Any]], compared: Sequence[str] = COLUMNS
+) -> NDArray[np.uint8]:
+    """The observation after the last step."""
+    image = env.reset(seed=seed)[0]["image"]
+    for step, row in enumerate(rows):
+        seen = image.tobytes()
+        observation, reward, terminated, truncated, _ = env.step(row["action"])
+        image = observation["image"]
+        real = [seen, float(np.float32(float(reward))), terminated, truncated]
+        for name, value in zip(COLUMNS, real, strict=True):
+            if name in compared and row[name] != value:
+                raise Differs(f"from seed {seed}, `{name}` differs at step {step}")
+    return image
+
+
+def check_sample(env: MiniGridEnv, shard: pa.Table, lengths: NDArray[Any], count: int) -> None:
+    """Replay `count` episodes of all lengths, and the longest that succeeds."""
+    ends = lengths.cumsum()
+    succeeded = shard["reward"].to_numpy()[ends - 1] > 0
+    ranks = np.linspace(0, len(lengths) - 1, count).astype(int)
+    for episode in {*lengths.argsort(kind="stable")[ranks], np.argmax(lengths * succeeded)}:
+        rows = shard.slice(ends[episode] - lengths[episode], lengths[episode]).to_pylist()
+        try:
+            replay(env, rows[0]["seed"], rows)
+        except Differs as error:
+            raise Untabulable(
+                "depends on chance, on the time or on state that the teacher cannot see: "
+                f"played again {error}"
+            ) from None
