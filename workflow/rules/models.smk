@@ -21,6 +21,12 @@ def training_need(need):
     return of_model
 
 
+def layouts_trained_on(name):
+    if name not in TRAINED:
+        return []
+    return [f"{RESULTS}/datasets/{TRAINED[name].dataset}/layouts.parquet"]
+
+
 def analysis_mb(wildcards):
     return model_needs.analysis_mb(task_and_shape(wildcards.name)[1])
 
@@ -138,6 +144,7 @@ rule generate_teacher_steps:
 rule play_model:
     input:
         model=MODEL_FILE,
+        layouts=lambda wildcards: layouts_trained_on(wildcards.name),
     output:
         play=f"{RESULTS}/{MODEL}/play.parquet",
     log:

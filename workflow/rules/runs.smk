@@ -17,10 +17,6 @@ MODEL = "models/{name}"
 MODEL_FILE = f"{RESULTS}/{MODEL}/model.safetensors"
 
 
-def one_of(names):
-    return "|".join(map(re.escape, names)) or "$^"
-
-
 def checkpoint_file(name):
     """For an address, Snakemake postpones whatever calls this until the download has run."""
     if IMPORTED[name].is_remote:

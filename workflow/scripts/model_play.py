@@ -4,17 +4,23 @@ from typing import Any
 from _job import job
 
 from gridlens.core.errors import GridlensError
-from gridlens.core.tables import write_table
-from gridlens.models.play import SCHEMA, evaluate
+from gridlens.core.tables import read_arrow, read_metadata, write_table
+from gridlens.models.play import SCHEMA, describe_play, evaluate
 from gridlens.models.store import load_model
 
 snakemake: Any = globals()["snakemake"]
 
 with job(snakemake):
     model = load_model(snakemake.input.model)
-    returns = snakemake.params.returns or sorted({model.card.best_return, 0}, reverse=True)
+    returns, trained_on = sorted({model.card.best_return, 0}, reverse=True), {None}
+    for path in snakemake.input.layouts:
+        returns = read_metadata(path)["prompts"]
+        trained_on = set(read_arrow(path)["layout"].to_pylist())
     try:
-        write_table(evaluate(model, returns, snakemake.params.episodes), snakemake.output.play)
+        params = snakemake.params
+        table = evaluate(model, params.returns or returns, params.episodes, trained_on)
+        logging.getLogger("gridlens").info(describe_play(table))
+        write_table(table, snakemake.output.play)
     except GridlensError as error:
         # A model whose task is not installed here still has embeddings to study.
         logging.getLogger("gridlens").warning(f"no play: {error}")

@@ -10,6 +10,7 @@ from gridlens.core.tables import write_table
 from gridlens.models.settings import Recipe
 from gridlens.models.store import save_model
 from gridlens.models.training import Workspace, train
+from gridlens.trajectories.context import warn_of_short_context
 from gridlens.trajectories.steps import read_steps
 
 snakemake: Any = globals()["snakemake"]
@@ -21,7 +22,9 @@ with job(snakemake):
         Path(output.model).with_name(".training"), f"{params.code} {sha256(snakemake.input.steps)}"
     )
     recipe = Recipe.model_validate_json(params.settings)
-    model, curves = train(read_steps(snakemake.input.steps), recipe, params.seed, workspace)
+    steps = read_steps(snakemake.input.steps)
+    warn_of_short_context(steps, recipe.context)
+    model, curves = train(steps, recipe, params.seed, workspace)
     shutil.copytree(
         workspace.snapshots,
         output.snapshots,

@@ -24,7 +24,7 @@ def activations_mb(shape: Architecture, windows: int) -> float:
 
 
 def steps_mb(dataset: Dataset) -> float:
-    return 40e-6 * dataset.episodes * (10 + dataset.teacher.max_wander / 2)
+    return 40e-6 * dataset.expected_steps
 
 
 def analysis_mb(shape: Architecture) -> float:
