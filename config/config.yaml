@@ -7,6 +7,12 @@ models:
   memory_dt: {dataset: memory, seeds: [0, 1, 2]}
   memory_gated: {dataset: memory, mlp: gated, seeds: [0, 1, 2]}
 
+counterfactuals:
+  gpt2:
+    model: openai-community/gpt2
+    templates: gridlens:prompts/cues.yaml
+    threads: 1 # small jobs finish sooner side by side
+
 worlds:
   open_grid: {builtin: open}
   wormhole: {builtin: wormhole}
