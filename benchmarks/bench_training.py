@@ -71,7 +71,9 @@ def time_to_solve(make: Callable[..., Trainer | PeerTrainer], seed: int) -> tupl
     """Seconds and steps from no data to the right action in all eight scenarios."""
     recipe, started = Recipe(device="cpu"), time.perf_counter()
     steps = memory_steps()
-    experiment = Experiment(new_model(steps, recipe, seed).requires_grad_(False), shipped_study("memory"))
+    experiment = Experiment(
+        new_model(steps, recipe, seed).requires_grad_(False), shipped_study("memory")
+    )
     labels, scenarios = experiment.labels, Inputs.of(experiment.windows())
     turns_right = (labels["instruction"] == labels["left_target"]) != (labels["rtg"] > 0)
     trainer = make(steps, recipe, seed)
@@ -90,7 +92,9 @@ def comparisons() -> Iterator[Comparison]:
         for device in ["cpu", *["cuda"] * torch.cuda.is_available()]:
             yield from throughput(steps, device)
     with torch_threads(1):
-        ours, peer = ([time_to_solve(make, seed) for seed in SEEDS] for make in (Trainer, PeerTrainer))
+        ours, peer = (
+            [time_to_solve(make, seed) for seed in SEEDS] for make in (Trainer, PeerTrainer)
+        )
     note = (
         f"median of {len(SEEDS)} seeds; steps {[each[1] for each in ours]} against "
         f"{[each[1] for each in peer]}, stopped at {Recipe().steps}"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from gridlens.core import products
-from gridlens.core.products import FixedLinear, linear
+from gridlens.core.products import FixedLinear, Product, linear
 
 LAYOUTS = {
     "rows": lambda *shape: torch.randn(shape),
@@ -59,3 +59,19 @@ def test_other_types_and_devices_take_the_plain_product():
     assert linear(x.to("meta"), weight.to("meta")).shape == (300, 200)
     with torch.autocast("cpu"):
         assert linear(x, weight).dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize("shape", [(3, 5, 7), (500, 64, 128), (500, 128, 64), (160, 980, 64)])
+def test_the_fast_product_has_the_plain_products_gradients(shape):
+    rows, inputs, outputs = shape
+    torch.manual_seed(0)
+    operands = [
+        torch.randn(size, requires_grad=True)
+        for size in [(2, rows, inputs), (outputs, inputs), (outputs,)]
+    ]
+    slope = torch.randn(2, rows, outputs)
+    ours, plain = (
+        torch.autograd.grad(f(*operands), operands, slope)
+        for f in (Product.apply, functional.linear)
+    )
+    torch.testing.assert_close(ours, plain, atol=1e-3, rtol=1e-4)

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from torch.nn import functional
 
 from gridlens.models.batches import Batches
-from gridlens.models.network import EVERY_TOKEN, LAST_TOKEN, Inputs, Product
+from gridlens.models.network import EVERY_TOKEN, LAST_TOKEN, Inputs
 from gridlens.models.settings import Recipe
 from gridlens.models.trainer import new_model
 from gridlens.models.windows import PADDING, cut_windows, history_windows
@@ -18,22 +17,6 @@ def model(steps, request):
 @pytest.fixture
 def windows(steps):
     return Batches(steps, Recipe(), seed=0).training(0)
-
-
-@pytest.mark.parametrize("shape", [(3, 5, 7), (500, 64, 128), (500, 128, 64), (160, 980, 64)])
-def test_the_fast_product_has_the_plain_products_gradients(shape):
-    rows, inputs, outputs = shape
-    torch.manual_seed(0)
-    operands = [
-        torch.randn(size, requires_grad=True)
-        for size in [(2, rows, inputs), (outputs, inputs), (outputs,)]
-    ]
-    slope = torch.randn(2, rows, outputs)
-    ours, plain = (
-        torch.autograd.grad(f(*operands), operands, slope)
-        for f in (Product.apply, functional.linear)
-    )
-    torch.testing.assert_close(ours, plain, atol=1e-3, rtol=1e-4)
 
 
 def test_reading_fewer_tokens_changes_none_of_them(model, windows):

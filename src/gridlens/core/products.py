@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 # In multiplications. Below this, setting up oneDNN's kernel costs more than it saves.
 SMALLEST_PRODUCT = 2**20
+LARGE_PRODUCT = 10**7
 AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in {
     "AVX2",
     "AVX512",
@@ -42,6 +43,37 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return nn.functional.linear(x, weight, bias)
     # oneDNN has fast kernels only for a dense weight, stored by rows or by columns.
     return onednn(x, weight if weight.T.is_contiguous() else weight.contiguous(), bias)
+
+
+def layer_gradients(slope: Tensor, x: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The gradients of a linear layer's weight and bias."""
+    if len(x) * weight.numel() < LARGE_PRODUCT or not (
+        weight.is_contiguous() and applies(slope, x)
+    ):
+        return linear(slope.T, x.T), slope.sum(0)
+    # This kernel costs more to start, but needs no transposed copy of `slope`.
+    return torch.mkldnn_linear_backward_weights(slope.to_mkldnn(), x.to_mkldnn(), weight, True)
+
+
+class Product(torch.autograd.Function):
+    """A linear layer whose backward products also take the fast route."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(x, weight)
+        return linear(x, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = context.saved_tensors
+        for_x, for_weight, for_bias = context.needs_input_grad
+        by_x = linear(slope, weight.T) if for_x else None
+        if not (for_weight or for_bias):
+            return by_x, None, None
+        by_weight, by_bias = layer_gradients(
+            slope.flatten(end_dim=-2), x.flatten(end_dim=-2), weight
+        )
+        return by_x, by_weight, by_bias if for_bias else None
 
 
 class PackedProduct(torch.autograd.Function):

@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from gridlens.core.devices import choose_device
 from gridlens.core.errors import GridlensError
 from gridlens.language.download import fetch
 from gridlens.language.network import Network
@@ -28,14 +29,6 @@ class Score(NamedTuple):
     logprob: float  # natural log, summed over the tokens
     tokens: int
     spans_join: bool  # a token spans the join, so the score covers the end of the prompt too
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name != "cpu" and not torch.cuda.is_available():
-        raise GridlensError(f"device: {name} was asked for, but torch finds no GPU here")
-    return torch.device(name)
 
 
 def load_network(folder: Path, dtype: str, device: torch.device) -> Network:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gridlens.core.products import linear
+from gridlens.core.products import Product
 from gridlens.models.architecture import EMBEDDING_SCALE, Architecture, Card
 from gridlens.models.windows import PADDING, Windows
 from gridlens.trajectories.vocabulary import CHANNEL_OFFSETS, CHANNELS
@@ -50,26 +50,6 @@ class Inputs(NamedTuple):
         return cls._make(
             torch.tensor(getattr(windows, name), dtype=dtype, device=device)
             for name, dtype in zip(cls._fields, types, strict=True)
-        )
-
-
-class Product(torch.autograd.Function):
-    """A linear layer whose backward products also take the fast route."""
-
-    @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        context.save_for_backward(x, weight)
-        return linear(x, weight, bias)
-
-    @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight = context.saved_tensors
-        for_x, for_weight, for_bias = context.needs_input_grad
-        rows, inputs = slope.flatten(end_dim=-2), x.flatten(end_dim=-2)
-        return (
-            linear(slope, weight.T) if for_x else None,
-            linear(rows.T, inputs.T) if for_weight else None,
-            rows.sum(0) if for_bias else None,
         )
 
 
@@ -169,8 +149,9 @@ class DecisionTransformer(nn.Module):
         table = functional.pad(self.embed_frames(inputs.frames, centre), (0, 0, 1, 0))
         observations = hook("observation", functional.embedding(inputs.frame - PADDING, table))
         actions = functional.embedding(inputs.action % len(self.actions), self.actions)
-        steps = torch.stack([inputs.returns[..., None] * self.returns, observations, actions], 2)
-        steps = steps + functional.embedding(inputs.time, self.times)[:, :, None]
+        times = functional.embedding(inputs.time, self.times)
+        returns = torch.addcmul(times, inputs.returns[..., None], self.returns)
+        steps = torch.stack([returns, observations + times, actions + times], 2)
         return steps.flatten(1, 2)[:, :-1] + self.positions
 
     def transform(

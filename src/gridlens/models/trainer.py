@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gridlens.core.errors import GridlensError
+from gridlens.core.devices import choose_device
 from gridlens.core.seeds import generator
 from gridlens.models.architecture import Card
 from gridlens.models.batches import Batches
@@ -23,12 +23,6 @@ from gridlens.trajectories.vocabulary import ACTIONS, CHANNEL_OFFSETS
 WARM_UP_SHARE = 0.03
 # oneDNN builds a kernel for each shape, so the number of frames is rounded up to few values.
 FRAME_BUCKET = 32
-
-
-def choose_device(wanted: str) -> str:
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise GridlensError("device is cuda, but torch finds no GPU")
-    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
@@ -52,7 +46,7 @@ def new_model(steps: Steps, recipe: Recipe, seed: int) -> DecisionTransformer:
 
 class Trainer:
     def __init__(self, steps: Steps, recipe: Recipe, seed: int) -> None:
-        self.recipe, self.device, self.step = recipe, choose_device(recipe.device), 0
+        self.recipe, self.device, self.step = recipe, choose_device(recipe.device).type, 0
         self.batches = Batches(steps, recipe, seed)
         self.model = new_model(steps, recipe, seed).to(self.device)
         # Most of a frame is the same in all frames, and drowns the part that matters.
