@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gridlens.core.paths import ROOT
-from gridlens.report.run import Folder
+from gridlens.models.cards import read_card
+from gridlens.report.run import Folder, Run
 
 DOWNLOADS = "downloads"
 
@@ -43,6 +44,21 @@ def package_versions() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     return versions
+
+
+def input_checksums(run: Run, results: Path, folders: Sequence[Folder]) -> list[list[str]]:
+    """Names with checksums: the user's files, then what was downloaded."""
+    found = [[name, checksum] for name, checksum in run.input_files.items()]
+    for folder in folders:
+        address = run.config.get(folder.stage, {}).get(folder.subject, {}).get("checkpoint")
+        weights, record = (
+            results / folder.path / name for name in ("model.safetensors", "model.json")
+        )
+        if address and address not in run.input_files and weights.exists():
+            found.append([address, read_card(weights).origin["sha256"]])
+        elif record.exists() and (fetched := json.loads(record.read_bytes()))["revision"]:
+            found.append([fetched["model"], f"Hugging Face commit {fetched['revision']}"])
+    return found
 
 
 def endings(output: str) -> Iterator[str]:

@@ -17,7 +17,13 @@ from gridlens.report.cautions import cautions, success_rates
 from gridlens.report.explorers import explorer_data, explorer_kinds
 from gridlens.report.findings import Finding, read_findings, tally
 from gridlens.report.privacy import redacted
-from gridlens.report.provenance import current_commit, job_records, package_versions, rule_totals
+from gridlens.report.provenance import (
+    current_commit,
+    input_checksums,
+    job_records,
+    package_versions,
+    rule_totals,
+)
 from gridlens.report.run import PAGES, Folder, Run, folders_of
 from gridlens.report.spreadsheets import write_spreadsheets
 from gridlens.report.stages import Stage, in_order
@@ -102,8 +108,7 @@ def build_site(run: Run, claims: Mapping[str, Claim], results: Path) -> None:
         "provenance.html",
         f"{PAGES}/provenance.html",
         config=config,
-        # Pairs, since two addresses may read the same once their secrets are gone.
-        input_files=redacted([list(pair) for pair in run.input_files.items()]),
+        input_files=redacted(input_checksums(run, results, folders)),
         versions=package_versions(),
         system=f"{platform.system()} {platform.machine()}",
     )

@@ -1,0 +1,156 @@
+"""A real run on the authors' checkpoint and a small world, zipped, unpacked and opened."""
+
+import re
+import shutil
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pandas as pd
+import pytest
+
+from gridlens.core.files import sha256
+from tests.project import Project
+
+MODEL, WORLD = "index_files/models/authors/index.html", "index_files/worlds/é=1+1/index.html"
+ROOMS = "....#....\n" * 2 + ".........\n" + "....#....\n" * 2
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory, reference):
+    home = tmp_path_factory.mktemp("home")
+    (home / "rooms.txt").write_text(ROOMS)
+    files = partial(SimpleHTTPRequestHandler, directory=reference / "memorydt")
+    with HTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://ada:hunter2@127.0.0.1:{server.server_port}/MemoryGatedMLP.pt?key=sesame"
+        world = {"map": str(home / "rooms.txt"), "routes": False, "options": False}
+        config = {
+            "results": str(home / "results"),
+            "models": {"authors": {"checkpoint": address, "figures": False, "play_episodes": 4}},
+            "worlds": {"é=1+1": world | {"dimension": 256}},
+        }
+        project = Project(home, config)
+        # Else the new home would cost a new font cache.
+        cache = {"MPLCONFIGDIR": str(Path.home() / ".cache" / "matplotlib")}
+        project.run(HOME=str(home), **cache)
+        server.shutdown()
+    assert "Nothing to be done" in project.run(HOME=str(home))
+    mailed = tmp_path_factory.mktemp("mailed") / "a folder"
+    shutil.unpack_archive(shutil.make_archive(home / "mail", "zip", project.results), mailed)
+    shutil.rmtree(project.results)
+    return mailed
+
+
+def report_files(results, pattern):
+    return [*results.glob(pattern), *results.glob(f"index_files/**/{pattern}")]
+
+
+def readout(section):
+    return section.locator("output").inner_text().replace("−", "-")
+
+
+def pixels(canvas):
+    return canvas.evaluate("canvas => canvas.toDataURL()")
+
+
+def test_every_page_fits_a_phone_and_every_link_leads_to_a_file(results, visit):
+    pages = report_files(results, "*.html")
+    assert len(pages) == 6
+    for file in pages:
+        page = visit(results, file.relative_to(results), width=375)
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, file
+        for link in page.evaluate(
+            "[...document.links, ...document.images].map(a => a.href ?? a.src)"
+        ):
+            assert link.startswith(results.as_uri())
+            assert Path(unquote(urlsplit(link).path)).is_file(), link
+    assert not list(results.rglob("*.js")), "mail servers refuse these"
+
+
+def test_a_claim_opens_to_the_range_of_the_reference(results, visit, reference):
+    expected = pd.read_csv(reference / "memorydt" / "adversaries.csv")
+    restored = expected["restored"][expected["edit"] == "decoy_both"]
+    claim = visit(results, "index.html").locator("#decoys_restore")
+    claim.locator("summary").click()
+    text = " ".join(claim.inner_text().split())
+    assert f"holds {restored.mean():.3g} ({restored.min():.3g} to {restored.max():.3g})" in text
+    assert "range over cases (8)" in text
+
+
+def test_a_click_shows_what_a_decoy_does(results, visit, reference):
+    expected = pd.read_csv(reference / "memorydt" / "adversaries.csv")
+    section = visit(results, MODEL).locator("#decoy_frame")
+    for row in expected[expected["edit"].isin(["decoy_0_5", "decoy_4_2"])][::3].itertuples():
+        label = f"instruction {row.instruction}, left_target {row.left_target}, return {row.rtg:g}"
+        section.locator("select").select_option(label=label)
+        assert section.get_by_label(f"Cell (2, 6): {row.instruction}").count() == 1
+        cell = "({}, {})".format(*row.edit.split("_")[1:])
+        section.get_by_label(f"Cell {cell}").click()
+        decoy = {"key": "ball", "ball": "key"}[row.instruction]
+        pattern = rf"A {decoy} at {re.escape(cell)} restores (\S+).*this decoy: (\S+)"
+        shown = map(float, re.search(pattern, readout(section), re.S).groups())
+        assert list(shown) == pytest.approx([row.restored, row.logit_diff], abs=0.006)
+
+
+def test_the_heat_map_names_the_square_under_the_pointer_at_any_zoom(results, visit):
+    pairs = pd.read_parquet(results / "models/authors/similarity.parquet")
+    pairs = pairs.set_index(["item", "other"])
+    section = visit(results, MODEL).locator("#heat_map")
+    canvas = section.locator("canvas")
+
+    def pointed(x, y):
+        canvas.hover(position={"x": x, "y": y})
+        item, other, cosine = re.match(r"(.*) and (.*)\nCosine (.*)", readout(section)).groups()
+        assert float(cosine) == pytest.approx(pairs["cosine"][item, other], abs=0.006)
+        return pairs.loc[item, other]
+
+    first, last = 74, canvas.bounding_box()["width"] - 2
+    assert pointed(last, first)[["clustered_row", "clustered_column"]].tolist() == [0, 97]
+    section.get_by_text("Zoom in").click()
+    assert pointed(last, first)[["clustered_row", "clustered_column"]].tolist() == [24, 73]
+    canvas.drag_to(
+        canvas, source_position={"x": 300, "y": 300}, target_position={"x": 300, "y": 400}
+    )
+    assert pointed(last, first)["clustered_row"] < 20
+    section.get_by_text("Reset").click()
+    section.locator("select").select_option(index=1)
+    assert pointed(last, first).name == ("key (0,0)", "ball (6,6)")
+
+
+def test_the_embedding_turns_and_names_its_cells(results, visit):
+    cells = pd.read_parquet(results / "worlds/é=1+1/view.parquet").set_index(["x", "y"])
+    page = visit(results, WORLD)
+    section = page.locator("#point_cloud")
+    canvas = section.locator("canvas")
+    section.get_by_text("Reset").click()
+    start = pixels(canvas)
+    canvas.drag_to(canvas, source_position={"x": 5, "y": 5}, target_position={"x": 90, "y": 5})
+    assert pixels(canvas) != start
+    section.get_by_text("Reset").click()
+    assert pixels(canvas) == start
+
+    x, y = canvas.evaluate("""canvas => {
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const pixel = data.findIndex((alpha, place) => place % 4 == 3 && alpha == 255) >> 2;
+        return [pixel % canvas.width, Math.floor(pixel / canvas.width)];
+    }""")
+    canvas.hover(position={"x": x, "y": y})
+    column, row, moves = map(int, re.findall(r"\d+", readout(section))[:3])
+    assert moves == cells["distance"][column, row]
+
+
+def test_provenance_is_whole_and_keeps_secrets(results, visit, reference):
+    page = visit(results, "index_files/provenance.html")
+    text = page.locator("main").text_content()
+    assert sha256(reference / "memorydt" / "MemoryGatedMLP.pt") in text
+    assert f"pandas {pd.__version__}" in text
+    assert "~/rooms.txt" in text
+    assert "dimension: 256" in text
+    for rule in {file.parent.name for file in results.glob("logs/*/*.json")} - {"build_report"}:
+        assert re.search(rf"{rule}1 job, [\d.]+ s, \d+ MB", text), rule
+    for file in report_files(results, "*.html") + report_files(results, "*.csv"):
+        assert not re.search(r"hunter2|sesame|ada:|/home\d+/", file.read_text()), file
