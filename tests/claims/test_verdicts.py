@@ -70,6 +70,9 @@ def test_a_share_of_items_has_wilsons_interval(right, items, verdict):
         ([1, 9], [1, 9], {"versus_control": "above"}, "fails", "Not above its control."),
         ([1, 9], [1, 9], {"versus_control": "below"}, "fails", "Not below its control."),
         ([1, 3], 5, {"at_least": 2, "versus_control": "above"}, "fails", "Not above its control."),
+        ([1, 2], 4, {"versus_control": "below", "margin": 1}, "holds", ""),
+        ([1, 2], 0, {"versus_control": "above", "margin": 1}, "inconclusive", "May or may not"),
+        ([1, 2], 4, {"versus_control": "below", "margin": 3}, "fails", "Not over 3 below its"),
         ([1, NAN, 2], 0, {"at_least": 1}, "holds", "Null in 1 of 3 cases."),
         ([1, 2], [0, NAN], {"versus_control": "above"}, "holds", "Null in 1 of 2 cases."),
         ([1, 2], NAN, {"versus_control": "above"}, "inconclusive", "Too few values have a control"),
@@ -135,6 +138,7 @@ def test_a_measure_without_criteria_is_an_error(tmp_path):
     [
         ("", "could never fail"),
         ("at_least: 2, at_most: 1", "could never hold"),
+        ("at_least: 1, margin: 1", "margin needs versus_control"),
         ("at_lest: 1", "did you mean 'at_least'"),
     ],
 )

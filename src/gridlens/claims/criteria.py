@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import NonNegativeFloat, model_validator
 
 from gridlens.core.settings import Settings, parse
 from gridlens.core.yaml_files import read_yaml
@@ -19,6 +19,7 @@ class Claim(Settings):
     at_least: float | None = None
     at_most: float | None = None
     versus_control: Literal["above", "below"] | None = None
+    margin: NonNegativeFloat = 0  # by how much the measure must beat its control
 
     @model_validator(mode="after")
     def check_decidable(self) -> Self:
@@ -26,6 +27,8 @@ class Claim(Settings):
             raise ValueError("could never fail: give at_least, at_most or versus_control")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
             raise ValueError("could never hold: at_least exceeds at_most")
+        if self.margin and not self.versus_control:
+            raise ValueError("margin needs versus_control")
         return self
 
 

@@ -42,10 +42,11 @@ def checks(claim: Claim, measured: Estimate, difference: Estimate) -> Iterator[C
         yield Check(f"at least {least:g}", measured.low >= least, measured.high < least)
     if (most := claim.at_most) is not None:
         yield Check(f"at most {most:g}", measured.high <= most, measured.low > most)
-    if claim.versus_control == "above":
-        yield Check("above its control", difference.low > 0, difference.high <= 0)
-    if claim.versus_control == "below":
-        yield Check("below its control", difference.high < 0, difference.low >= 0)
+    if side := claim.versus_control:
+        _, low, high = difference
+        least_lead, most_lead = (low, high) if side == "above" else (-high, -low)
+        words = f"over {claim.margin:g} " * bool(claim.margin) + f"{side} its control"
+        yield Check(words, least_lead > claim.margin, most_lead <= claim.margin)
 
 
 def criterion(claim: Claim) -> str:
