@@ -43,6 +43,16 @@ def test_items_follow_the_seed_and_keep_when_more_are_asked_for():
     assert not expand(seed=1).equals(expand())
 
 
+def test_commas_in_a_wording_or_a_value_are_text():
+    table = expand(text="In {place}, a {cue}: {answer}", fill={"place": "Paris, France"})
+    assert table["prompt"][0] == "In Paris, France, a key: "
+
+
+def test_the_example_templates_are_read():
+    table = pd.DataFrame(item_columns("here", None, "gridlens:prompts/cues.yaml", 0))
+    assert table.query("group == 'pronoun'")["prompt"].str.endswith(". After a while, ").all()
+
+
 def test_no_item_is_repeated():
     assert expand(text="A {cue}: {answer}", items=50)["item"].nunique() == 4
 

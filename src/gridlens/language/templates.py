@@ -1,6 +1,6 @@
 """Templates with a cue early, neutral slots and a choice at the end, and the items they make."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from string import Formatter
 from typing import Annotated, Any, Self
@@ -28,7 +28,8 @@ def as_answers(given: Any) -> Any:
     return {word: word for word in given} if is_words else given
 
 
-Texts = Annotated[list[Text], BeforeValidator(as_list), Field(min_length=1)]
+# Not `list`, for which the config's reader would split a lone text at its commas.
+Texts = Annotated[Sequence[Text], BeforeValidator(as_list), Field(min_length=1)]
 CuePair = Annotated[dict[Text, Text], BeforeValidator(as_answers)]
 
 
@@ -41,7 +42,7 @@ class Template(Settings):
     text: Texts  # one wording or several
     cues: list[CuePair] = Field(min_length=1)  # two opposed cues, each with its answer
     fill: dict[str, Texts] = Field(default_factory=dict)  # values for other placeholders
-    neutral: Texts = Field(default_factory=lambda: NEUTRAL.read_text("utf-8").split())
+    neutral: list[Text] = Field(default_factory=lambda: NEUTRAL.read_text("utf-8").split())
     items: int = Field(default=TEMPLATE_ITEMS, ge=1, le=MAX_ITEMS)
 
     @model_validator(mode="after")
