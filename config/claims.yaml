@@ -2,6 +2,7 @@
 #
 #   at_least, at_most   bounds on the measure
 #   versus_control      the measure must lie `above` or `below` its control, pair by pair
+#   margin              and by more than this
 #   cases: items        cases are a sample, so one seed still gives a 95% interval over them
 #   article             the source's own value, where it gives one
 #
@@ -38,6 +39,7 @@ orthogonal_pairs:
   control: Absolute cosine between the axes within a group.
   at_most: 0.35
   versus_control: below
+  margin: 0.25 # without one, random embeddings pass half the time
 cooccurrence_similar:
   stage: models
   statement: Items that occur together in the data have similar embeddings.
@@ -206,7 +208,7 @@ rooms_found:
   stage: worlds
   statement: The rooms can be found from the embedding alone.
   measure: Adjusted Rand index of the found rooms against the map's.
-  control: The same clustering of the cells' coordinates.
+  control: Ward's clustering of the cells' coordinates.
   at_least: 0.9
   versus_control: above
 doors_found:
