@@ -1,7 +1,9 @@
 """A user's folder in which tests run the real workflow."""
 
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -74,3 +76,21 @@ class Project:
 
     def table(self, path):
         return pd.read_parquet(self.results / path)
+
+    def start(self, *arguments, **options):
+        """Run Snakemake in the background, in its own process group, writing to `started.log`."""
+        with (self.folder / "started.log").open("w") as log:
+            return subprocess.Popen(
+                self.command(*arguments, **options),
+                cwd=self.folder,
+                env=self.environment(),
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                # A shell's background jobs ignore Ctrl-C, and their children inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+
+    def pending_jobs(self, *arguments):
+        """The jobs that a run would execute, as `RULE/NAME`."""
+        return set(re.findall(r"\n +log: \S*?logs/(\S+)\.log", self.run(*arguments, "--dry-run")))

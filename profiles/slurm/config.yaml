@@ -24,6 +24,9 @@ slurm-init-seconds-before-status-checks: 10
 # that a GPU is not held for drawing and a failed figure discards no model.
 groups:
   generate_dataset: dataset
+  import_dataset: dataset
+  export_dataset: dataset
+  list_layouts: dataset
   summarise_dataset: dataset
   draw_dataset: dataset
   measure_embeddings: analysis
@@ -51,10 +54,11 @@ groups:
   world_options_figures: world
   draw_training: curves
   language_scores_figures: language_figures
+  language_screen_figures: language_figures
   language_cues_figures: language_figures
   language_decoys_figures: language_figures
   language_steering_figures: language_figures
   language_patching_figures: language_figures
 group-components:
   curves: 4
-  language_figures: 5
+  language_figures: 4

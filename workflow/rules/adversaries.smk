@@ -45,6 +45,7 @@ rule adversaries:
 rule try_decoys:
     input:
         model=MODEL_FILE,
+        download=after_download,
     output:
         **tables(MODEL, decoy_catalogue.TABLES),
         measures=f"{RESULTS}/{MODEL}/decoy_measures.parquet",

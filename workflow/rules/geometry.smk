@@ -28,6 +28,7 @@ rule geometry:
 rule measure_embeddings:
     input:
         model=MODEL_FILE,
+        download=after_download,
     output:
         **tables(MODEL, geometry_catalogue.EMBEDDING_TABLES),
     log:
@@ -48,6 +49,7 @@ rule find_features:
     input:
         model=MODEL_FILE,
         steps=steps_of,
+        download=after_download,
     output:
         **tables(MODEL, geometry_catalogue.FEATURE_TABLES),
         measures=f"{RESULTS}/{MODEL}/geometry_measures.parquet",
@@ -87,6 +89,7 @@ rule draw_embeddings:
 rule draw_cue:
     input:
         **SUBSET_TABLES,
+        download=after_download,
     output:
         drawn(MODEL, geometry_catalogue.CUE_FIGURES),
     log:
@@ -106,6 +109,7 @@ rule draw_cue:
 rule draw_other_subsets:
     input:
         **SUBSET_TABLES,
+        download=after_download,
     output:
         drawn(MODEL, geometry_catalogue.OTHER_SUBSET_FIGURES),
     log:

@@ -125,6 +125,7 @@ rule import_model:
 rule generate_teacher_steps:
     input:
         MODEL_FILE,
+        download=after_download,
     output:
         steps=f"{RESULTS}/{MODEL}/teacher_steps.parquet",
     log:
@@ -145,6 +146,7 @@ rule play_model:
     input:
         model=MODEL_FILE,
         layouts=lambda wildcards: layouts_trained_on(wildcards.name),
+        download=after_download,
     output:
         play=f"{RESULTS}/{MODEL}/play.parquet",
     log:

@@ -2,9 +2,15 @@
 
 import math
 
+from snakemake.exceptions import IncompleteCheckpointException
+
 
 def growing(need):
     def request(wildcards, attempt):
-        return math.ceil((need(wildcards) if callable(need) else need) * 2 ** (attempt - 1))
+        try:
+            return math.ceil((need(wildcards) if callable(need) else need) * 2 ** (attempt - 1))
+        except IncompleteCheckpointException:
+            # A dry run asks before the download has run, and Snakemake's own answer crashes it.
+            return 0
 
     return request

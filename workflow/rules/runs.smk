@@ -38,6 +38,12 @@ def task_and_shape(name):
         return task, architecture_of(stored, path)
 
 
+def after_download(wildcards):
+    """No input, for a rule whose params read a checkpoint: only an input can wait for one."""
+    task_and_shape(wildcards.name)
+    return []
+
+
 @cache
 def study_name(name):
     task, run = task_and_shape(name)[0], RUNS[name]

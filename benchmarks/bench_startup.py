@@ -1,0 +1,68 @@
+"""What a run costs before any job starts, beside Snakemake on a workflow with no jobs."""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.harness import HERE, THREADS, Comparison, best_time
+
+ROUNDS = 7
+PEER = "Snakemake on an empty workflow"
+# The one result that Snakemake reads: a language model's size decides its jobs' requests.
+PLACEHOLDER = '{"million_weights": 1}'
+SWEEP = """
+datasets: {data: {}}
+models:
+  model:
+    dataset: data
+    seeds: [0, 1, 2, 3, 4]
+    sweep: {width: [16, 32, 64, 128], learning_rate: [1e-4, 3e-4, 1e-3, 3e-3, 1e-2]}
+"""
+
+
+def output_of(command: Sequence[Any], folder: Path, **options: Any) -> str:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def pretend_finished(command: Sequence[Any], folder: Path, **options: Any) -> None:
+    """Have Snakemake record placeholders as the results, without computing any."""
+    for line in output_of([*command, "--summary"], folder, **options).splitlines():
+        if line.startswith("results/"):
+            file = folder / line.split("\t")[0]
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if file.suffix:
+                file.write_text(PLACEHOLDER)
+            else:
+                file.mkdir(exist_ok=True)
+    output_of([*command, "--touch", "--forceall"], folder, **options)
+
+
+def comparisons() -> Iterator[Comparison]:
+    snakemake = [sys.executable, "-m", "snakemake", "--cores", str(THREADS)]
+    gridlens = [*snakemake, "--snakefile", HERE.parent / "Snakefile"]
+    with TemporaryDirectory() as scratch:
+        examples, sweep, empty = folders = [Path(scratch, name) for name in ("a", "b", "c")]
+        for folder in folders:
+            folder.mkdir()
+        pretend_finished(gridlens, examples)
+        (sweep / "sweep.yaml").write_text(SWEEP)
+        (empty / "Snakefile").write_text('rule all:\n    input: "Snakefile"\n')
+
+        idle = [partial(output_of, gridlens, examples), partial(output_of, snakemake, empty)]
+        # In turns, so that a busy moment slows both.
+        rounds = [[best_time(run, 1) for run in idle] for _ in range(ROUNDS)]
+        assert all("Nothing to be done" in output for pair in rounds for _, output in pair)
+        ours, peer = (min(times)[0] for times in zip(*rounds, strict=True))
+        yield Comparison("a run with nothing to do", PEER, ours, peer, 0.67, "the default config")
+
+        dry_run = [*gridlens, "--dry-run", "--configfile", "sweep.yaml"]
+        seconds, plan = best_time(partial(output_of, dry_run, sweep))
+        jobs = int(plan.rsplit("\ntotal", 1)[1].split()[0])
+        note = f"{jobs:,} jobs in {seconds:.1f} s"
+        yield Comparison("a dry run of a sweep of 100 models", PEER, seconds, peer, None, note)

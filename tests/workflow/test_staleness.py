@@ -1,0 +1,126 @@
+"""What reruns after a change, in a project that holds every stage."""
+
+import shutil
+
+import pytest
+
+from benchmarks.bench_startup import pretend_finished
+from gridlens.config import merge
+from tests.project import Project
+
+CONFIG = {
+    "datasets": {"data": {}},
+    "models": {"m": {"dataset": "data", "sweep": {"width": [8, 16]}}},
+    "counterfactuals": {"lm": {"model": "some/model", "items": "items.csv"}},
+    "worlds": {"maze": {"map": "maze.txt"}},
+}
+FILES = {"maze.txt": "...\n...\n", "items.csv": "prompt,answer,foil\nUp is not, down, up\n"}
+MODELS = ["m-width=8-seed0", "m-width=16-seed0"]
+REPORT = {"build_report/all"}
+VERDICTS = {"judge_claims/all", *REPORT}
+SWEEP = {"gather_sweep/m", "draw_sweep/m"}
+COMPARISON = {"compare_models/memory", "draw_comparison/memory"}
+
+
+def jobs(rules, names=MODELS):
+    return {f"{rule}/{name}" for rule in rules.split() for name in names}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("original"), CONFIG).copy_workflow()
+    for name, text in FILES.items():
+        (project.folder / name).write_text(text)
+    project.every_job = project.pending_jobs()
+    pretend_finished(project.command(), project.folder, env=project.environment())
+    return project
+
+
+@pytest.fixture
+def finished(original, tmp_path):
+    """The project and its checkout, moved to another folder."""
+    project = Project(shutil.copytree(original.folder, tmp_path / "moved"))
+    project.root = project.folder / "checkout"
+    return project
+
+
+def edit(project, file, addition="\nEDITED = True\n"):
+    with (project.folder / file).open("a") as opened:
+        opened.write(addition)
+
+
+def about(original, *names):
+    return {job for job in original.every_job if job.split("/")[1] in names}
+
+
+def test_a_move_a_reinstall_comments_and_spelt_out_defaults_rerun_nothing(finished):
+    for file in finished.root.rglob("*.py"):
+        edit(finished, file, "\n# A comment\n")
+    for name in FILES:
+        (finished.folder / name).touch()
+    finished.configure(merge(CONFIG, {"models": {"m": {"learning_rate": "2e-3", "seeds": [0]}}}))
+    assert "Nothing to be done" in finished.run("--dry-run")
+
+
+def test_a_new_seed_and_a_new_model_rerun_nothing_old(original, finished):
+    finished.configure(
+        merge(CONFIG, {"models": {"m": {"seeds": [1, 0]}, "n": {"dataset": "data"}}})
+    )
+    rules = " ".join(job.split("/")[0] for job in about(original, MODELS[0]))
+    new = jobs(rules, ["m-width=8-seed1", "m-width=16-seed1", "n-seed0"])
+    assert finished.pending_jobs() == new | SWEEP | COMPARISON | VERDICTS
+
+
+def test_what_leaves_the_config_leaves_the_summaries_and_the_report(finished):
+    finished.configure(merge(CONFIG, {"models": {"m": {"sweep": {"width": [8]}}}}))
+    assert finished.pending_jobs() == SWEEP | VERDICTS
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"models": {"m": {"play_episodes": 5}}}, jobs("play_model") | SWEEP | REPORT),
+        (
+            {"studies": {"memory": {"coefficients": [0, 1]}}},
+            jobs("try_decoys draw_decoys") | SWEEP | COMPARISON | VERDICTS,
+        ),
+    ],
+)
+def test_a_setting_of_an_analysis_trains_nothing(finished, change, expected):
+    assert finished.configure(merge(CONFIG, change)).pending_jobs() == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "upstream"),
+    [({"models": {"m": {"steps": 7}}}, []), ({"datasets": {"data": {"seed": 1}}}, ["data"])],
+)
+def test_a_recipe_or_its_data_reruns_all_that_follows(original, finished, change, upstream):
+    expected = about(original, *upstream, *MODELS) | SWEEP | COMPARISON | VERDICTS
+    assert finished.configure(merge(CONFIG, change)).pending_jobs() == expected
+
+
+def test_an_input_file_reruns_its_entry(original, finished):
+    edit(finished, "maze.txt", "...\n")
+    edit(finished, "items.csv", "Hot is not, cold, hot\n")
+    expected = about(original, "maze", "lm") - {"language_model/lm"} | VERDICTS
+    assert finished.pending_jobs() == expected
+
+
+def test_the_plot_style_redraws_everything_and_computes_nothing(original, finished):
+    edit(finished, "checkout/src/gridlens/core/style.mplstyle", "\nlines.linewidth: 9\n")
+    drawing = {job for job in original.every_job if "draw" in job or "figures" in job}
+    assert len(drawing) > 12 and finished.pending_jobs() == drawing | REPORT
+
+
+@pytest.mark.parametrize(
+    ("stage", "names"), [("worlds", ["maze"]), ("language", ["lm"]), ("report", [])]
+)
+def test_an_edit_to_a_whole_stage_reruns_no_other(original, finished, stage, names):
+    for file in (finished.root / "src/gridlens" / stage).glob("*.py"):
+        edit(finished, file)
+    assert finished.pending_jobs() - VERDICTS == about(original, *names)
+
+
+def test_an_edit_to_one_module_reruns_the_jobs_that_import_it(finished):
+    edit(finished, "checkout/src/gridlens/models/sweeps.py")
+    assert finished.pending_jobs() == SWEEP | REPORT
