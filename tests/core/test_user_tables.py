@@ -12,6 +12,7 @@ from gridlens.core.errors import GridlensError
 from gridlens.core.user_tables import read_user_table
 
 COLUMNS = {"a": ["NA", "007", "café", "1.50"], "b": [" null ", "x;y", "=1+1", ""]}
+CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\r"))
 CLEAN = "a,b\nNA, null \n007,x;y\ncafé,=1+1\n1.50,\n"
 
 
@@ -52,8 +53,14 @@ def test_json_and_parquet_read_alike(tmp_path):
     assert table.place(1).endswith("t.parquet, row 2")
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_cell_of_two_lines_reads_alike_with_any_line_ending(tmp_path, ending):
+    text = 'a,b\n"Q: why?\nA:", so\n'.replace("\n", ending)
+    assert read(tmp_path, text).columns == {"a": ["Q: why?\nA:"], "b": [" so"]}
+
+
 @given(
-    st.lists(st.tuples(st.text().map(lambda text: f"x{text}"), st.text()), min_size=1),
+    st.lists(st.tuples(CELLS.map(lambda text: f"x{text}"), CELLS), min_size=1),
     st.sampled_from(",;\t"),
 )
 def test_any_text_survives(tmp_path_factory, rows, separator):
@@ -84,6 +91,7 @@ def test_places_are_the_lines_of_the_file(tmp_path):
         ("t.jsonl", '{"a": 1, "b": 2}\n{"a": 1,}\n', "line 2: is not JSON"),
         ("t.jsonl", '{"a": 1, "b": 2, "b": 3}\n', "line 1: has the column 'b' twice"),
         ("t.jsonl", '{"a": 1, "b": 2}\n{"a": 1}\n', "line 2: has no column 'b'"),
+        ("t.jsonl", '{"a": [{"role": "user"}], "b": 2}', "line 1: the a must be text, not list"),
         ("t.jsonl", '"text"\n', "line 1: expected an object"),
         pytest.param("t.json", "[" * 100_000, "nested too deeply", id="nested"),
         pytest.param("t.csv", "a,b\n1," + "x" * 1_000_001, "line 2: .*limit", id="long cell"),

@@ -40,7 +40,7 @@ class TableError(Exception):
 
 
 def read_user_table(name: str | Path, required: Sequence[str]) -> UserTable:
-    """Read a table that has the `required` columns. Empty rows are left out; no cell is changed."""
+    """Read a table that has the `required` columns. Empty rows are left out."""
     path = locate(name)
     suffix = path.suffix.lower()
     table = UserTable(str(name), "row" if suffix in {".parquet", ".json"} else "line", [], {})
@@ -49,11 +49,13 @@ def read_user_table(name: str | Path, required: Sequence[str]) -> UserTable:
             raise TableError("is a spreadsheet: save it as CSV (UTF-8)")
         check_size(size=path.stat().st_size)
         if suffix == ".parquet":
-            gather(parquet_records(path), table, required)
+            gather(parquet_records(path, required), table, required)
         else:
-            with path.open(encoding="utf-8-sig", newline="") as file:
+            # Line ends become "\n", inside quoted cells too: a prompt must score the same when
+            # an editor or git has given its file CRLF.
+            with path.open(encoding="utf-8-sig") as file:
                 if suffix in {".jsonl", ".ndjson", ".json"}:
-                    gather(json_records(file), table, required)
+                    gather(json_records(file, required), table, required)
                 else:
                     gather(csv_records(file, required), table, required)
         if not table.numbers:
@@ -167,12 +169,19 @@ def as_text(value: Any) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
+def as_cells(record: dict[str, Any], required: Sequence[str], number: int) -> dict[str, str]:
+    for column in required:
+        if isinstance(value := record.get(column), list | dict | bytes):
+            raise TableError(f"the {column} must be text, not {type(value).__name__}", number)
+    return {name: as_text(value) for name, value in record.items()}
+
+
 def json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     names = column_names([name for name, _ in pairs])
     return {name: value for name, (_, value) in zip(names, pairs, strict=True)}
 
 
-def json_records(file: TextIO) -> Iterator[Record]:
+def json_records(file: TextIO, required: Sequence[str]) -> Iterator[Record]:
     """One object on each line, or one array of them. Numbers keep their spelling."""
     decode = json.JSONDecoder(
         object_pairs_hook=json_object, parse_int=str, parse_float=str, parse_constant=str
@@ -186,7 +195,7 @@ def json_records(file: TextIO) -> Iterator[Record]:
                 record = row if is_array else decode(row)
                 if not isinstance(record, dict):
                     raise TableError('expected an object such as {"column": "text"}')
-                cells = {name: as_text(value) for name, value in record.items()}
+                cells = as_cells(record, required, number)
                 # JSON can spell half of a surrogate pair, which is not text.
                 "".join(cells.values()).encode()
                 yield number, cells
@@ -199,7 +208,7 @@ def json_records(file: TextIO) -> Iterator[Record]:
         raise TableError(error.cause, number) from None
 
 
-def parquet_records(path: Path) -> Iterator[Record]:
+def parquet_records(path: Path, required: Sequence[str]) -> Iterator[Record]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -210,6 +219,7 @@ def parquet_records(path: Path) -> Iterator[Record]:
             for batch in file.iter_batches(256):
                 check_size(size=(size := size + batch.nbytes))
                 for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                    yield (number := number + 1), dict(zip(names, map(as_text, cells), strict=True))
+                    number += 1
+                    yield number, as_cells(dict(zip(names, cells, strict=True)), required, number)
     except pa.ArrowException as error:
         raise TableError(f"is not a Parquet table: {error}") from None
