@@ -120,6 +120,7 @@ def test_downloads_fail_cleanly_and_later_jobs_need_no_network(project, tiny):
         server.requests.clear()
         project.run(SCORES, **server.variables)
         assert server.requests == []
+    assert not project.configure(config(model=hub.MODEL, items="items.csv", seed=1)).pending(SCORES)
     expected = Plain(tiny()).logit_diff("He picked up the", " key", " ball")
     assert project.table(f"{FOLDER}/scores.parquet")["logit_diff"][0] == pytest.approx(
         expected, abs=1e-4

@@ -45,7 +45,8 @@ rule language_items:
         runtime=growing(5),
     params:
         code=code("language_items.py"),
-        settings=settings(COUNTERFACTUALS, "items", "templates", "seed"),
+        settings=settings(COUNTERFACTUALS, "items", "templates"),
+        seed=template_seed,
         files=language_files("items", "templates"),
     script:
         "../scripts/language_items.py"

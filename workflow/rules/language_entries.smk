@@ -40,6 +40,12 @@ def language_files(*fields):
     return lambda wildcards: "".join(LANGUAGE_FILES[field][wildcards.name] for field in fields)
 
 
+def template_seed(wildcards):
+    """A table's items, and so its scores, do not depend on the seed."""
+    entry = COUNTERFACTUALS[wildcards.name]
+    return 0 if entry.items else entry.seed
+
+
 def language_need(need, **more):
     return growing(
         lambda wildcards: need(
