@@ -48,6 +48,10 @@ def test_commas_in_a_wording_or_a_value_are_text():
     assert table["prompt"][0] == "In Paris, France, a key: "
 
 
+def test_a_wording_may_be_a_yaml_block():
+    assert expand(text="Q: {cue}?\nA: {answer}\n")["prompt"][0] == "Q: key?\nA: "
+
+
 def test_the_example_templates_are_read():
     table = pd.DataFrame(item_columns("here", None, "gridlens:prompts/cues.yaml", 0))
     assert table.query("group == 'pronoun'")["prompt"].str.endswith(". After a while, ").all()

@@ -6,7 +6,7 @@ from string import Formatter
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from gridlens.core.errors import GridlensError
 from gridlens.core.paths import locate
@@ -44,6 +44,12 @@ class Template(Settings):
     fill: dict[str, Texts] = Field(default_factory=dict)  # values for other placeholders
     neutral: list[Text] = Field(default_factory=lambda: NEUTRAL.read_text("utf-8").split())
     items: int = Field(default=TEMPLATE_ITEMS, ge=1, le=MAX_ITEMS)
+
+    @field_validator("text")
+    @classmethod
+    def without_last_newline(cls, texts: Sequence[str]) -> list[str]:
+        """YAML's `|` and `>` end a text with one."""
+        return [text.rstrip() for text in texts]
 
     @model_validator(mode="after")
     def check(self) -> Self:
