@@ -75,6 +75,7 @@ def test_other_movingai_headers(header):
         ("....\n\n...\n....", "line 3: has 3 cells; most rows have 4"),
         (".....\n....\n....", "line 1: has 5 cells"),
         ("..\n.?", "line 2, cell 2: unknown symbol '?'"),
+        ("S.|..\n..|.G", "line 1, cell 3: unknown symbol '|'"),
         ("..\ns.", "line 2: pad 's' has no partner"),
         ("S.\n.S", "line 2: one 'S' too many"),
         ("111\n100", "line 1: one '1' too many; a drawing has # wall"),

@@ -10,11 +10,18 @@ def is_blank(line: str) -> bool:
     return not re.search(r"[^\s,;|]", line)
 
 
+def has_separators(line: str) -> bool:
+    """Between runs of cells, as in `..|..`, a bar is more likely a wall, and must not vanish."""
+    sizes = [len(field.strip()) for field in SEPARATOR.split(line) if field.strip()]
+    marked = SEPARATOR.search(line.strip()) or line.count("\t") > 1
+    return bool(marked) and (len(sizes) == 1 or max(sizes) == 1)
+
+
 def rows_of(lines: Lines) -> Lines:
     """The drawing without its title, empty rows, separators and margins."""
     filled = without_title([(number, line) for number, line in lines if not is_blank(line)])
     lines = lines[filled[0][0] - 1 : filled[-1][0]]
-    split = all(SEPARATOR.search(line.strip()) or line.count("\t") > 1 for _, line in filled)
+    split = all(has_separators(line) for _, line in filled)
     if split:
         lines = [
             (number, "".join(field.strip() or " " for field in SEPARATOR.split(line)))
