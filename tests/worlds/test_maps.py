@@ -134,6 +134,13 @@ def test_four_rooms_are_those_of_sutton_precup_and_singh():
     assert np.bincount(rooms[rooms != DOOR]).tolist() == [25, 30, 25, 20]
 
 
+def test_the_control_opens_thick_walls_too_but_not_a_whole_empty_map(drawn):
+    walled = drawn("########### #..#####..# #..#####..# ###########")
+    assert walled.without_inner_walls().open.sum(axis=1).tolist() == [0, 9, 9, 0]
+    corners = drawn(" ".join(["." + "#" * 199, *["#" * 200] * 198, "#" * 199 + "."]))
+    assert len(corners.without_inner_walls()) == 2 * 22**2  # 2 × 23² is past 4 × 2 + 1,000
+
+
 def test_a_corridor_a_gap_with_a_way_round_or_one_closet_makes_no_rooms(drawn):
     assert mapped_rooms(drawn(f"{'.' * 40}#.. {'.' * 43}")) is None
     assert mapped_rooms(drawn("..###.. ....... ..###..")) is None

@@ -11,6 +11,11 @@ MAX_PAIRS = 2 * 10**12
 MAX_CELLS_FOR_ROOMS = 8000  # finding rooms compares every cell with every other
 
 
+def cells_without_walls(cells: int) -> int:
+    """How large a control with its walls opened may grow."""
+    return 4 * cells + 1000
+
+
 def pairs_counted(cells: int, settings: Walks) -> int:
     """A measure of the work of embedding."""
     if settings.exact:

@@ -1,6 +1,6 @@
 """What a world's jobs ask a scheduler for, from its settings and its number of cells."""
 
-from gridlens.worlds.limits import MAX_CELLS_FOR_ROOMS, pairs_counted
+from gridlens.worlds.limits import MAX_CELLS_FOR_ROOMS, cells_without_walls, pairs_counted
 from gridlens.worlds.settings import WorldSettings
 
 PAIRS_PER_MINUTE = 10**10  # a fifth of what one core does
@@ -33,7 +33,8 @@ def rooms_mb(settings: WorldSettings, cells: int) -> float:
 
 
 def controls_mb(settings: WorldSettings, cells: int) -> float:
-    return rooms_mb(settings, cells) + 2 * matrix_mb(settings, cells)
+    control = max(cells, cells_without_walls(min(cells, MAX_CELLS_FOR_ROOMS)))
+    return rooms_mb(settings, cells) + matrix_mb(settings, cells + control)
 
 
 def minutes(settings: WorldSettings, cells: int) -> float:

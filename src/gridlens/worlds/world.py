@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from gridlens.worlds.limits import MAX_SIDE
+from gridlens.worlds.limits import MAX_SIDE, cells_without_walls
 from gridlens.worlds.maps import WALL, WATER, Place, read_layout
 from gridlens.worlds.settings import Source
 
@@ -131,11 +131,15 @@ class World:
         return replace(self, pull=0.0)
 
     def without_inner_walls(self) -> Self:
-        """Opens the walls that touch an open cell, within the open cells' bounding box."""
-        around = self.xy[:, None] + np.argwhere(np.ones((3, 3))) - 1
-        x, y = around.clip(self.xy.min(axis=0), self.xy.max(axis=0)).T
+        """Opens the open cells' bounding box; if that is mostly wall, the part nearest them."""
+        from scipy.ndimage import distance_transform_cdt
+
+        (left, top), (right, bottom) = self.xy.min(axis=0), self.xy.max(axis=0) + 1
+        box = np.s_[top:bottom, left:right]
+        depth = distance_transform_cdt(~self.open[box])
+        sizes = np.bincount(depth.ravel()).cumsum()
         opened = np.zeros_like(self.open)
-        opened[y, x] = True
+        opened[box] = depth <= max(np.sum(sizes <= cells_without_walls(len(self))) - 1, 1)
         return replace(self, open=opened)
 
 
