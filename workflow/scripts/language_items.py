@@ -12,5 +12,7 @@ snakemake: Any = globals()["snakemake"]
 
 with job(snakemake):
     place = f"counterfactuals.{snakemake.wildcards.name}"
-    columns = item_columns(place, **json.loads(snakemake.params.settings), seed=snakemake.params.seed)
+    columns = item_columns(
+        place, **json.loads(snakemake.params.settings), seed=snakemake.params.seed
+    )
     write_table(columns, snakemake.output.table)
