@@ -122,6 +122,14 @@ def test_minigrid_worlds_match_the_environment(name):
     assert objects[world.goal[::-1]] == 8
 
 
+def test_the_void_around_multirooms_rooms_is_no_part_of_the_world():
+    name = "MiniGrid-MultiRoom-N6-v0"
+    world, environment = load_world(Source(minigrid=name)), gymnasium.make(name)
+    environment.reset(seed=0)
+    floors = [(room.size[0] - 2) * (room.size[1] - 2) for room in environment.unwrapped.rooms]
+    assert len(world) == sum(floors) + 5 and not world.component.any()
+
+
 def test_a_misspelt_minigrid_id_gets_a_suggestion():
     with pytest.raises(GridlensError, match="did you mean 'MiniGrid-FourRooms-v0'"):
         load_world(Source(minigrid="minigrid-fourrooms"))

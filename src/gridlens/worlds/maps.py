@@ -147,6 +147,8 @@ def minigrid_layout(name: str, seed: int) -> Layout:
     """Walls and lava block; doors and things that can be picked up do not."""
     import gymnasium
     import minigrid  # noqa: F401  (registers the ids)
+    import numpy as np
+    from scipy.ndimage import label
 
     known = [key for key in gymnasium.registry if key.startswith(("MiniGrid-", "BabyAI-"))]
     if name not in known:
@@ -159,5 +161,8 @@ def minigrid_layout(name: str, seed: int) -> Layout:
     grid, (x, y) = map(environment.get_wrapper_attr, ("grid", "agent_pos"))
     symbols = "".join(MINIGRID_BLOCKS.get(getattr(item, "type", ""), GROUND) for item in grid.grid)
     goal = divmod(symbols.index(GOAL), grid.width)[::-1] if GOAL in symbols else None
-    rows = re.findall("." * grid.width, symbols.replace(GOAL, GROUND))
+    # MultiRoom leaves the grid empty around its rooms, and that void is no part of the world.
+    parts = label(np.reshape([symbol != WALL for symbol in symbols], (-1, grid.width)))[0]
+    outside = np.setdiff1d(np.r_[parts[[0, -1]].ravel(), parts[:, [0, -1]].ravel()], parts[y, x])
+    rows = ["".join(row) for row in np.where(np.isin(parts, [0, *outside]), WALL, GROUND)]
     return Layout(rows, [], (int(x), int(y)), goal)
