@@ -56,16 +56,18 @@ FIGURES = {
             "route",
             "A route",
             "From S, each step goes to the neighbour whose expected visits are most like those "
-            "of G. The control steps to the neighbour nearest G in a straight line; a cross marks "
-            "where a route is stuck. A world with teleporters is also shown without them.",
+            "of G, as solved from the true moves. The control steps to the neighbour nearest G in "
+            "a straight line; a cross marks where a route is stuck. A world with teleporters is "
+            "also shown without them.",
             "route",
         ),
         Figure(
             "routes",
             "How far routes reach",
             "Routes between random cells: the share that arrive, and the length of those over "
-            "the shortest, by how far apart the ends are. Expected visits have no label noise; "
-            "the sampled embedding is that of cells.parquet.",
+            "the shortest, by how far apart the ends are. Expected visits are solved from the "
+            "world's true moves, with no walks and no labels; only the sampled embedding, that of "
+            "cells.parquet, is learnt.",
             "routes",
         ),
     ],
@@ -74,7 +76,7 @@ FIGURES = {
             "options",
             "Learning with options",
             "Each dot is one task: the steps that Q-learning takes to find a route within 1.5 "
-            "times the shortest. Bars are means; crosses ran out of steps. The dashed "
+            "times the shortest. Bars are medians; crosses ran out of steps. The dashed "
             "line is what the walks cost; both learners with options owe that too.",
             "options",
         )

@@ -43,13 +43,16 @@ def options_figure(folder: Path) -> Figure:
             spread = place + np.linspace(-0.22, 0.22, len(each))
             for shown, mark in ((each["converged"], "o"), (~each["converged"], "x")):
                 axes.plot(spread[shown], each["steps"][shown], mark, color=colour, markersize=3)
-            axes.hlines(each["steps"].mean(), place - 0.32, place + 0.32, color="black")
+            axes.hlines(each["steps"].median(), place - 0.32, place + 0.32, color="black")
         walks = rows["walk_steps"].max()
         axes.axhline(walks, color="black", linestyle="--", linewidth=0.7)
-        axes.annotate("the walks", (-0.4, walks), (0, 2), textcoords="offset points")
+        # Flat runs that ran out of steps lie just above the line, on the left.
+        axes.annotate("the walks", (2.5, walks), (0, 2), textcoords="offset points", ha="right")
         axes.margins(y=0.1)
         axes.set_xticks(range(3), ["no options", "to found doors", "to random cells"])
         axes.set(yscale="log", title=f"Goal {goal}", xlim=(-0.5, 2.5))
+    if len(runs):  # down to a power of ten, so that the axis has a number however short it is
+        grid[0, 0].set_ylim(bottom=10 ** np.floor(np.log10(grid[0, 0].get_ylim()[0])))
     grid[0, 0].set_ylabel("Steps to learn")
     grid[0, 0].yaxis.set(major_formatter="{x:,.0f}", minor_formatter=NullFormatter())
     return figure
