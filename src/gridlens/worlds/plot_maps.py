@@ -80,6 +80,7 @@ def rooms_figure(folder: Path) -> Figure:
     world, found = read_world(folder / "map.parquet"), read_table(folder / "rooms.parquet")
     found = found[: len(world)]
     figure, (left, right) = panels(1, 2, height=map_height(world, 3.4) + 0.15)
+    figure.set_layout_engine("compressed")
     rooms, control = found["room"].to_numpy(), found["room_by_coordinates"].to_numpy()
     draw_floor(left, world, room_colours(np.where(found["door"], -1, rooms)), wall="#e2e2e2")
     draw_floor(right, world, room_colours(control), wall="#e2e2e2")
@@ -111,6 +112,6 @@ def route_figure(folder: Path) -> Figure:
         if len(world.pads):
             axes.set_title(f"{'With' if teleporters else 'Without'} teleporters")
         if len(routes):
-            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.07))
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=2)
         axes.set(xlabel="", ylabel="")
     return figure

@@ -65,7 +65,8 @@ def draw_points(axes: Any, view: pd.DataFrame, world: World, colours: Array, cam
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
     for name, centre, span in zip("xyz", middle, spans, strict=True):
         axes.set(**{f"{name}lim": (centre - span / 2, centre + span / 2), f"{name}ticks": []})
-    axes.set_box_aspect(spans, zoom=1.05)
+    # A long thin box would reach past the edges of its panel.
+    axes.set_box_aspect(spans, zoom=0.85 + 0.2 * np.median(spans) / spans.max())
     elevation, azimuth = CAMERAS[camera]
     if camera == "oblique" and not (len(world.pads) or world.pull):
         elevation = 42  # a flat world shows more from higher up
