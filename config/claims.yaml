@@ -220,8 +220,8 @@ doors_found:
   versus_control: above
 routes_arrive:
   stage: worlds
-  statement: Stepping to the neighbour most like the goal leads to the goal.
-  measure: Share of routes that arrive.
+  statement: Stepping to the neighbour whose expected visits are most like the goal's leads to the goal.
+  measure: Share of routes that arrive, with visits solved from the true moves, not from sampled walks.
   control: Stepping to the neighbour nearest the goal in a straight line.
   at_least: 0.9
   versus_control: above
