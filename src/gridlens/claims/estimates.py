@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gridlens.core.effects import mean_interval
+from gridlens.core.effects import mean_interval, share_interval
 
-Z_95 = 1.959963984540054
 # Keeps the rounding error of a mean from deciding a tie with a bound.
 DECIMALS = 12
 
@@ -32,12 +31,6 @@ def seed_means(values: NDArray[Any], seeds: NDArray[Any]) -> NDArray[Any]:
     return np.bincount(group, values[known]) / np.bincount(group)
 
 
-def wilson(outcomes: NDArray[Any]) -> tuple[float, float, float]:
-    share, weight = outcomes.mean(), Z_95**2 / len(outcomes)
-    half = np.sqrt(weight * share * (1 - share) + weight**2 / 4)
-    return share, *((share + weight / 2 + sign * half) / (1 + weight) for sign in (-1, 1))
-
-
 def estimate(
     values: NDArray[Any], seeds: NDArray[Any], basis: Basis, *, paired: bool = False
 ) -> Estimate:
@@ -48,7 +41,7 @@ def estimate(
         found = sample.mean(), sample.min(), sample.max()
     elif basis is Basis.ITEMS and not paired and np.isin(sample, (0, 1)).all():
         # Student's interval would call three successes out of three a certainty.
-        found = wilson(sample)
+        found = share_interval(sample)
     else:
         found = mean_interval(sample)
     return Estimate(*(round(float(number), DECIMALS) for number in found))

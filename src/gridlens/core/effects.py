@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 # In nats. Below this, noise in the denominator would pass for a large effect.
 MIN_CONTROL_GAP = 0.1
 CONTROLS_TOO_CLOSE = f"original and flipped differ by less than {MIN_CONTROL_GAP}"
+Z_95 = 1.959963984540054
 
 
 def restored(test: ArrayLike, original: ArrayLike, flipped: ArrayLike) -> NDArray[Any]:
@@ -27,3 +28,11 @@ def mean_interval(values: ArrayLike) -> tuple[float, float, float]:
     mean = float(sample.mean())
     half = float(stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))
     return mean, mean - half, mean + half
+
+
+def share_interval(outcomes: ArrayLike) -> tuple[float, float, float]:
+    """The same for values of 0 or 1, with Wilson's interval, which has width even at the ends."""
+    sample = np.asarray(outcomes, dtype=np.float64)
+    share, weight = float(sample.mean()), Z_95**2 / len(sample)
+    middle, half = share + weight / 2, (weight * share * (1 - share) + weight**2 / 4) ** 0.5
+    return share, max(0, (middle - half) / (1 + weight)), min(1, (middle + half) / (1 + weight))

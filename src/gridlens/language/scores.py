@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gridlens.core.effects import CONTROLS_TOO_CLOSE, restored
+from gridlens.core.effects import CONTROLS_TOO_CLOSE, mean_interval, restored, share_interval
 from gridlens.language.model import LanguageModel
 from gridlens.language.queries import Choice
 from gridlens.language.resume import Parts
-from gridlens.language.summaries import Findings, summarise, summarise_share
+from gridlens.language.summaries import Findings, summarise
 
 ITEM = ["group", "item"]
 # A saved part holds up to this many rows, and about this much text.
@@ -114,15 +114,19 @@ def screen(follows: pd.DataFrame) -> pd.DataFrame:
     """Each group's share of items that follow the cue, and that follow unrelated words."""
     table = follows.melt(ITEM, ["value", "control"], "cues", "share").dropna()
     table["cues"] = table["cues"].map({"value": "opposed", "control": "unrelated"}).astype(str)
-    return summarise_share(table, ["group", "cues"], "share")
+    return summarise(table, ["group", "cues"], "share", share_interval)
 
 
 def findings(scores: pd.DataFrame) -> Findings:
     values = scores.assign(prefers_answer=(scores["logit_diff"] > 0).astype(float))
-    ways = {"logit_diff": summarise, "restored": summarise, "prefers_answer": summarise_share}
+    intervals = {
+        "logit_diff": mean_interval,
+        "restored": mean_interval,
+        "prefers_answer": share_interval,
+    }
     summary = pd.concat(
-        way(values, ["group", "variant"], measure).assign(measure=measure)
-        for measure, way in ways.items()
+        summarise(values, ["group", "variant"], measure, interval).assign(measure=measure)
+        for measure, interval in intervals.items()
     )
     follows = following(scores)
     return Findings(

@@ -1,10 +1,9 @@
 """Means with intervals, and the tables that an experiment hands back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from gridlens.core.effects import mean_interval
@@ -37,25 +36,21 @@ def stack(tables: Sequence[pd.DataFrame], columns: Mapping[str, type]) -> pd.Dat
     return whole[list(columns)].astype(dict(columns))
 
 
-def summarise(table: pd.DataFrame, by: Sequence[str], value: str = "restored") -> pd.DataFrame:
+def summarise(
+    table: pd.DataFrame,
+    by: Sequence[str],
+    value: str = "restored",
+    interval: Callable[[Any], tuple[float, float, float]] = mean_interval,
+) -> pd.DataFrame:
     """The mean of `value` over items, with a 95% interval. An item's repeats count once."""
     by_item = table.groupby([*by, "item"], sort=False)[value].mean()
     rows = [
-        (*key, values.count(), *mean_interval(values))
+        (*key, values.count(), *interval(values))
         for key, values in by_item.groupby(level=list(by), sort=False)
     ]
     types = table.dtypes[list(by)].to_dict() | {"items": int}
     types |= dict.fromkeys(["mean", "low", "high"], float)
     return pd.DataFrame(rows, columns=list(types)).astype(types)
-
-
-def summarise_share(table: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame:
-    """The same for a yes or no, with Wilson's interval, which has width even at 0 and 1."""
-    summary = summarise(table, by, value)
-    share, pull = summary["mean"], 1.959964**2 / summary["items"]
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = (((share + pull / 2 + side) / (1 + pull)).clip(0, 1) for side in (-half, half))
-    return summary.assign(low=low, high=high)
 
 
 def contrast(table: pd.DataFrame, column: str, tested: str, control: str) -> pd.DataFrame:

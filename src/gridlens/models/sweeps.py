@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gridlens.core.tables import read_table
+from gridlens.models.outcomes import success_rate
 
 Member = Mapping[str, Any]  # model, seed, swept and tables; joint if a study applies
 
@@ -19,12 +20,11 @@ def labelled(table: pd.DataFrame, member: Member) -> pd.DataFrame:
 
 
 def summary_row(tables: Mapping[str, pd.DataFrame], member: Member) -> pd.DataFrame:
-    play, edits = tables["play"], tables.get("adversaries")
-    best = play[(play["policy"] == "greedy") & (play["rtg"] == play["rtg"].max())]
+    edits = tables.get("adversaries")
     row = {
         "settings": ", ".join(f"{name} {value}" for name, value in member["swept"].items()),
         "held_out_loss": tables["curves"]["held_out_loss"].iloc[-1],
-        "success": (best["outcome"] == "success").mean(),
+        "success": success_rate(tables["play"]),
         "restored": float("nan")
         if edits is None
         else edits["restored"][edits["edit"] == member["joint"]].mean(),

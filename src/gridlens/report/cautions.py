@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gridlens.claims.estimates import Basis
 from gridlens.claims.verdicts import INCONCLUSIVE
 from gridlens.core.tables import read_table
+from gridlens.models.outcomes import success_rate
 from gridlens.report.findings import Row
 from gridlens.report.provenance import Commit
 from gridlens.report.run import Folder
@@ -25,9 +26,7 @@ def success_rates(results: Path, folders: Iterable[Folder]) -> dict[str, float]:
     for folder in folders:
         if folder.stage == "models" and "play" in folder.tables:
             play = read_table(results / folder.table_file("play"), ["policy", "rtg", "outcome"])
-            greedy = play[play["policy"] == "greedy"]
-            outcomes = greedy["outcome"][greedy["rtg"] == greedy["rtg"].max()]
-            rates[folder.path] = float((outcomes == "success").mean())
+            rates[folder.path] = success_rate(play)
     return rates
 
 
