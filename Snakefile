@@ -19,6 +19,9 @@ include: "workflow/rules/research.smk"
 include: "workflow/rules/report.smk"
 
 
+take_turns()
+
+
 onstart:
     run_checks()
 

@@ -29,13 +29,15 @@ groups:
   list_layouts: dataset
   summarise_dataset: dataset
   draw_dataset: dataset
-  measure_embeddings: analysis
-  find_features: analysis
-  try_decoys: analysis
-  draw_embeddings: analysis
-  draw_cue: analysis
-  draw_other_subsets: analysis
-  draw_decoys: analysis
+  play_model: analysis_{name}
+  draw_training: analysis_{name}
+  measure_embeddings: analysis_{name}
+  find_features: analysis_{name}
+  try_decoys: analysis_{name}
+  draw_embeddings: analysis_{name}
+  draw_cue: analysis_{name}
+  draw_other_subsets: analysis_{name}
+  draw_decoys: analysis_{name}
   compare_models: comparison
   draw_comparison: comparison
   gather_sweep: sweep
@@ -52,13 +54,17 @@ groups:
   world_rooms_figures: world
   world_routes_figures: world
   world_options_figures: world
-  draw_training: curves
-  language_scores_figures: language_figures
-  language_screen_figures: language_figures
-  language_cues_figures: language_figures
-  language_decoys_figures: language_figures
-  language_steering_figures: language_figures
-  language_patching_figures: language_figures
+  language_scores_figures: figures_{name}
+  language_screen_figures: figures_{name}
+  language_cues_figures: figures_{name}
+  language_decoys_figures: figures_{name}
+  language_steering_figures: figures_{name}
+  language_patching_figures: figures_{name}
+# The plugin runs a group's jobs in turn. With one turn for each submission, Snakemake asks for the
+# sum of their times, and for the most memory and cores that any needs.
+resources: {turns: 1}
+set-resource-scopes: {turns: local}
+# These join all of one entry's jobs, even those that do not feed each other.
 group-components:
-  curves: 4
-  language_figures: 4
+  analysis_{name}: 100
+  figures_{name}: 100

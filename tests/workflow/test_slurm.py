@@ -26,10 +26,10 @@ PROFILE = ["--profile", ROOT / "profiles/slurm", "--slurm-init-seconds-before-st
 SWEEP = {
     "figures": False,
     "seeds": [0, 1],
-    "sweep": {"steps": [600, 12], "mlp": ["plain", "gated"]},
+    "sweep": {"steps": [900, 12], "mlp": ["plain", "gated"]},
 }
 CONFIG = {"datasets": DATASETS, "models": {"m": MODEL | SWEEP}, "worlds": {"w": WORLD}}
-LATE = "m-steps=600-mlp=gated-seed1"
+LATE = "m-steps=900-mlp=gated-seed1"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -43,6 +43,7 @@ def our_slurm():
 def submissions(project):
     """What Slurm remembers of the project's jobs, oldest first."""
     fields = {"id": "%i", "state": "%T", "limit": "%l", "memory": "%m", "what": "%k", "in": "%Z"}
+    fields["cores"] = "%C"
     command = ["squeue", "--noheader", "--states=all", "--sort=i", "-o", "|".join(fields.values())]
     lines = subprocess.check_output(command, text=True).splitlines()
     jobs = [dict(zip(fields, line.split("|"), strict=True)) for line in lines]
@@ -84,7 +85,10 @@ def swept(tmp_path_factory):
 def test_a_sweep_of_eight_models_ends_in_a_report(swept):
     models = swept.table("sweeps/m/summary.parquet")["model"]
     assert len(set(models)) == 8
-    assert all(name in (swept.results / "index.html").read_text() for name in models)
+    assert all(
+        (swept.results / f"index_files/models/{name}/index.html").exists() for name in models
+    )
+    assert "m-steps=12-mlp=gated" in (swept.results / "index.html").read_text()
     assert "Nothing to be done" in swept.run(*PROFILE)
 
 
@@ -94,13 +98,17 @@ def test_a_job_that_times_out_asks_for_more_and_resumes(swept):
     assert int(second["limit"].split(":")[0]) > int(swept.first_limit.split(":")[0])
     assert int(second["memory"][:-1]) > 1.9 * int(first["memory"][:-1])
     log = (swept.results / f"logs/train_model/{LATE}.log").read_text()
-    assert re.search("resuming from step [1-5]", log)
+    assert re.search("resuming from step [1-8]", log)
 
 
 def test_small_jobs_are_grouped_and_fit_their_requests(swept):
     records = usage_records(swept)
-    assert len(swept.jobs) < 0.7 * len(records)
+    assert len(swept.jobs) < 0.5 * len(records)
     assert [job for job in records if job["peak_mb"] > job["requested_mb"]] == []
+    # A group's jobs run in turn, so it needs no more cores or memory than its largest.
+    analyses = [job for job in swept.jobs if "analysis" in job["what"]]
+    largest = max(job["requested_mb"] for job in records if job["rule"] == "try_decoys")
+    assert [(job["cores"], job["memory"]) for job in analyses] == 8 * [("1", f"{largest}M")]
 
 
 def test_results_equal_those_of_an_unbroken_local_run(swept, project):
@@ -122,3 +130,11 @@ def test_a_job_that_outlives_snakemake_leaves_no_stale_result(project):
     assert (project.folder / target).exists()
     project.configure({"datasets": {"data": {"episodes": 50}}}).run("--unlock")
     assert project.pending_jobs(target) == {"generate_dataset/data"}
+
+
+def test_training_on_cuda_asks_slurm_for_a_gpu(project):
+    project.configure({"datasets": DATASETS, "models": {"m": MODEL | {"device": "cuda"}}})
+    project.run("results/datasets/data/steps.parquet")
+    # The test node has no GPU, so Slurm refuses, and the message shows the request.
+    output = project.refusal("results/models/m-seed0/curves.parquet", *PROFILE, "--retries", 0)
+    assert "sbatch failed" in output and "--gpus=1" in output

@@ -14,3 +14,10 @@ def growing(need):
             return 0
 
     return request
+
+
+def take_turns():
+    """See profiles/slurm. As a default resource, this would give way to a user's own defaults."""
+    if "turns" in workflow.resource_settings.resources:
+        for each in workflow.rules:
+            each.resources["turns"] = 1
