@@ -14,7 +14,6 @@ CONDA_HEAD = """\
 # Written by derive.py. Jobs import Gridlens itself from where Snakemake found it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

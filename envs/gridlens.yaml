@@ -1,7 +1,6 @@
 # Written by derive.py. Jobs import Gridlens itself from where Snakemake found it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
