@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from minigrid.minigrid_env import MiniGridEnv
 from numpy.typing import NDArray
 
 from gridlens.core.errors import GridlensError
-from gridlens.studies.settings import Change, Study
+from gridlens.studies.settings import FLIPPED, Change, Direction, Study
 from gridlens.trajectories.tasks import make_env
 from gridlens.trajectories.vocabulary import ACTIONS, COLOURS, OBJECTS
 
@@ -41,7 +41,8 @@ def find_variants(study: Study) -> list[Variant]:
     seeds: dict[tuple[str, ...], int] = {}
     for seed in range(MAX_RESETS):
         env.reset(seed=seed)
-        if study.start in (None, tuple(env.agent_pos)):
+        facing = get_args(Direction)[env.agent_dir]
+        if study.start in (None, tuple(env.agent_pos)) and study.facing in (None, facing):
             seeds.setdefault(
                 tuple(object_at(env, each.cell) for each in study.factors.values()), seed
             )
@@ -53,7 +54,11 @@ def find_variants(study: Study) -> list[Variant]:
     missing = dict(
         zip(study.factors, next(each for each in wanted if each not in seeds), strict=True)
     )
-    raise GridlensError(f"factors: none of {MAX_RESETS:,} resets of {study.task} gives {missing}")
+    found = ", ".join(" and ".join(values) for values in sorted(seeds)[:8])
+    raise GridlensError(
+        f"factors: none of {MAX_RESETS:,} resets of {study.task} gives {missing}; "
+        + (f"they give {found}" if found else "none has the study's `start` and `facing`")
+    )
 
 
 def walk(env: MiniGridEnv, seed: int, actions: Sequence[str], may_end: bool = False) -> list[Scene]:
@@ -72,11 +77,24 @@ def walk(env: MiniGridEnv, seed: int, actions: Sequence[str], may_end: bool = Fa
     return scenes
 
 
+def check_flip(study: Study, variant: Variant, scenes: Sequence[Scene]) -> None:
+    """Every effect is a share of the flip's, so a flip that misses the cue would void them all."""
+    value = variant.factors[study.cue]
+    shown = np.array([scene.frame[..., 0] == OBJECTS.index(value) for scene in scenes])
+    if not any(shown[change.frame, *change.cell] for change in study.edits[FLIPPED]):
+        places = [f"[{x}, {y}] of frame {frame}" for frame, x, y in np.argwhere(shown)[:6]]
+        raise GridlensError(
+            f"edits.{FLIPPED}: changes no cell that shows the cue. With {variant.factors}, the "
+            f"walk shows `{value}` at {', '.join(places) or 'no cell'}"
+        )
+
+
 def check_study(study: Study, place: str) -> None:
     try:
         env = make_env(study)
         for variant in find_variants(study):
-            for actions in [study.walk, *study.views.values()]:
+            check_flip(study, variant, walk(env, variant.seed, study.walk))
+            for actions in study.views.values():
                 walk(env, variant.seed, actions)
     except GridlensError as error:
         raise GridlensError(f"{place}: {error}") from None

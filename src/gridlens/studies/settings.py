@@ -1,6 +1,6 @@
 """Settings of a study. Cells are (x, y): of the world in factors, of the agent's view elsewhere."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,6 +11,7 @@ from gridlens.trajectories.vocabulary import Action, Colour, Object
 Coordinate = Annotated[int, Field(ge=0)]
 Cell = tuple[Coordinate, Coordinate]
 Walk = Annotated[list[Action], Field(max_length=500)]
+Direction = Literal["east", "south", "west", "north"]  # in minigrid's order
 
 ORIGINAL, FLIPPED = "original", "flipped"
 TAKEN_COLUMNS = {
@@ -65,6 +66,7 @@ class Subsets(Task):
 class Study(Subsets):
     factors: Annotated[dict[Name, Factor], Field(min_length=1, max_length=5)]
     start: Cell | None = None  # only layouts where the agent starts here
+    facing: Direction | None = None  # and faces this way
     walk: Walk  # the decision is read after these actions
     returns: Annotated[list[float], Field(min_length=1, max_length=8)]
     compare: tuple[Action, Action]  # the logit of the first minus that of the second

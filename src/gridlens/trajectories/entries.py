@@ -7,12 +7,14 @@ from gridlens.config import Config
 from gridlens.core.errors import GridlensError
 from gridlens.core.fingerprint import Fingerprints
 from gridlens.core.settings import parse
+from gridlens.core.spelling import with_setting_names
 from gridlens.trajectories.settings import Dataset, Recorded, Source
 from gridlens.trajectories.sources import METADATA, describe, source_path
 
 
 def recorded(given: Mapping[str, Any], place: str, fingerprints: Fingerprints) -> Recorded:
     source = parse(Source, given, place)
+    given = source.model_dump(exclude_unset=True)
     try:
         path = source_path(source)
         found = fingerprints.remembered(path / METADATA if source.minari else path, describe)
@@ -35,7 +37,7 @@ def dataset_entries(config: Config, fingerprints: Fingerprints) -> dict[str, Dat
     datasets: dict[str, Dataset | Recorded] = {}
     for name, given in config.entries("datasets").items():
         place = f"{config.origin}: datasets.{name}"
-        if isinstance(given, Mapping) and given.keys() & {"minari", "parquet"}:
+        if isinstance(given, dict) and with_setting_names(given).keys() & {"minari", "parquet"}:
             datasets[name] = recorded(given, place, fingerprints)
         else:
             datasets[name] = parse(Dataset, given, place)
