@@ -1,0 +1,47 @@
+import gymnasium
+import minari
+import yaml
+
+from tests.project import ROOT
+
+TASKS = ROOT / "config" / "tasks.yaml"
+
+
+def test_a_model_succeeds_on_layouts_that_its_data_lacks(project):
+    tasks = yaml.safe_load(TASKS.read_text())
+    project.configure(
+        {
+            "datasets": {"lava_gap": tasks["datasets"]["lava_gap"] | {"seed": 1005}},
+            "models": {"walker": tasks["models"]["lava_gap"] | {"seeds": [1005]}},
+        }
+    ).run("models", cores=1)
+    env = gymnasium.make("MiniGrid-LavaGapS7-v0").unwrapped
+
+    def gap(seed):
+        env.reset(seed=int(seed))
+        return tuple(env.gap_pos)
+
+    trained_on = set(map(gap, project.table("datasets/lava_gap/steps.parquet")["seed"].unique()))
+    play = project.table("models/walker-seed1005/play.parquet").query("policy == 'greedy'")
+    assert list(play["seen"]) == [gap(seed) in trained_on for seed in play["layout_seed"]]
+    unseen = play.query("not seen")
+    assert unseen["layout"].nunique() == 3
+    assert (unseen["outcome"] == "success").mean() >= 0.95
+
+
+def test_a_stochastic_task_stops_the_run_before_any_job(project):
+    datasets = {"fine": {}, "moving": {"task": "MiniGrid-Dynamic-Obstacles-5x5-v0"}}
+    said = project.configure({"datasets": datasets}).refusal("trajectories")
+    assert "datasets.moving" in said and "is stochastic" in said and "Minari" in said
+    assert not (project.results / "datasets").exists()
+
+
+def test_the_minari_target(project):
+    project.configure({"datasets": {"few": {"episodes": 10}}}).run("minari", cores=1)
+    dataset = minari.MinariDataset(project.results / "minari" / "few-v0" / "data")
+    assert dataset.total_steps == len(project.table("datasets/few/steps.parquet"))
+
+
+def test_the_shipped_tasks_make_a_workflow(project):
+    project.configure(TASKS.read_text())
+    assert {"generate_dataset", "train_model", "play_model"} <= project.pending("models")
