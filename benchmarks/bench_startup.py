@@ -1,5 +1,6 @@
 """What a run costs before any job starts, beside Snakemake on a workflow with no jobs."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -50,7 +51,8 @@ def comparisons() -> Iterator[Comparison]:
         examples, sweep, empty = folders = [Path(scratch, name) for name in ("a", "b", "c")]
         for folder in folders:
             folder.mkdir()
-        pretend_finished(gridlens, examples)
+        # pip compiled Snakemake's modules; a checkout's are compiled by its first run.
+        pretend_finished(gridlens, examples, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""})
         (sweep / "sweep.yaml").write_text(SWEEP)
         (empty / "Snakefile").write_text('rule all:\n    input: "Snakefile"\n')
 

@@ -127,7 +127,9 @@ def test_a_new_environment_runs_the_main_job(wheel, tmp_path, source):
 @pytest.mark.conda
 def test_jobs_run_in_the_conda_environment(project):
     project.configure({"datasets": DATASETS, "models": {"m": MODEL}})
-    project.run("results/models/m-seed0/curves.parquet", "--sdm", "conda", PIP_NO_COMPILE="0")
+    # pip reads this 0 as `--no-compile`.
+    variables = {"PIP_NO_COMPILE": "0", "PYTHONDONTWRITEBYTECODE": ""}
+    project.run("results/models/m-seed0/curves.parquet", "--sdm", "conda", **variables)
     environments = project.folder / ".snakemake/conda"
     assert len(usage_records(project)) == 2
     # Nothing was compiled on install, so the bytecode shows whose torch the job imported.
