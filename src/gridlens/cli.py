@@ -50,6 +50,15 @@ def shipped_profile(name: str) -> str:
     return str(shipped) if shipped.is_dir() and get_profile_dir(name) is None else name
 
 
+def check_config(file: Path) -> None:
+    """Snakemake reads a config before the workflow does: as UTF-8 only, and naming no line."""
+    read_yaml(file)
+    try:
+        file.read_text("utf-8")
+    except UnicodeDecodeError:
+        raise GridlensError(f"{file}: is UTF-16; save it as UTF-8 text") from None
+
+
 def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
     parser = argparse.ArgumentParser("gridlens", add_help=False, allow_abbrev=False)
     parser.add_argument("--help", "-h", action="store_true")
@@ -64,9 +73,8 @@ def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
     # Snakemake would take a target after --configfile for one more file.
     named = [name for name in ours.configfile if name in targets() and not Path(name).is_file()]
     files = [name for name in ours.configfile if name not in named]
-    # It also reads the files before the workflow does, and its errors name no line.
     for file in files:
-        read_yaml(Path(file))
+        check_config(Path(file))
     return [
         *(["--configfile", *files] if files else []),
         *(f"--profile={shipped_profile(name)}" for name in ours.profile),

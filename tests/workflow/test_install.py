@@ -79,6 +79,9 @@ def test_a_config_that_snakemake_cannot_read_is_refused_with_its_line(tmp_path):
     (tmp_path / "mine.yaml").write_text("datasets:\n\ta: {}")
     with pytest.raises(GridlensError, match=r"mine.yaml, line 2: .*indent with spaces"):
         snakemake_arguments(["--configfile", str(tmp_path / "mine.yaml")])
+    (tmp_path / "mine.yaml").write_text("datasets: {}", "utf-16")
+    with pytest.raises(GridlensError, match="save it as UTF-8"):
+        snakemake_arguments(["--configfile", str(tmp_path / "mine.yaml")])
 
 
 @pytest.fixture(scope="module")

@@ -80,6 +80,11 @@ def test_odd_names_work_and_nothing_is_written_outside_the_results(project):
     assert outside == {"config.yaml", ".snakemake", folder.name}
 
 
+def test_a_config_saved_on_windows_passes_through_snakemake(project):
+    project.configure("\ufeffDatasets:\r\n  café:\r\n    Episodes: 1e2\r\n")
+    assert "generate_dataset/café" in project.pending_jobs()
+
+
 @pytest.mark.parametrize(
     ("config", "message"),
     [
