@@ -1,0 +1,1 @@
+"""Past the article: finding features and adversaries unaided, and its open questions."""

@@ -1,0 +1,103 @@
+"""Discovery scored afterwards: a study's directions against proposals, probes and gradients."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from gridlens.core.measures import Finding
+from gridlens.core.seeds import generator
+from gridlens.geometry.embeddings import unit
+from gridlens.models.network import DecisionTransformer, Inputs
+from gridlens.models.windows import PADDING
+from gridlens.research.discovery import Proposals, Sample, leading_direction
+from gridlens.research.factors import Feature, study_features
+from gridlens.research.results import Results
+from gridlens.research.settings import Discovery
+from gridlens.studies.settings import Study
+from gridlens.trajectories.steps import Steps
+from gridlens.trajectories.vocabulary import ACTIONS
+
+BEST = 10
+RANDOM_GROUPINGS = 16
+COLUMNS = ["feature", "method", "rank", "cosine", "effect", "effect_at_random", "direction"]
+
+
+def sides(sample: Sample, feature: Feature) -> NDArray[Any]:
+    """For each step, the side of the feature that its items are on; 0 if it holds none."""
+    present = sample.model.present_items(sample.frames)[:, feature.items].numpy(force=True)
+    vectors = sample.model.items[feature.items].numpy(force=True)
+    return np.sign(present @ (unit(vectors) - unit(vectors).mean(axis=0)) @ feature.direction)
+
+
+def probe_direction(sample: Sample, side: NDArray[Any]) -> NDArray[Any]:
+    """The normal of a logistic regression that tells the sides from the whole observation."""
+    from sklearn.linear_model import LogisticRegression
+
+    seen = sample.observations.double().numpy(force=True)[side != 0]
+    return unit(LogisticRegression(max_iter=1000).fit(seen, side[side != 0]).coef_[0])
+
+
+def gradients(sample: Sample, study: Study) -> NDArray[Any]:
+    """For each step, the gradient at its observation of the window's logit differences."""
+    first, second = map(ACTIONS.index, study.compare)
+
+    def of_batch(batch: Inputs) -> torch.Tensor:
+        shift = sample.observations.new_zeros(*batch.frame.shape, sample.observations.shape[1])
+        shift.requires_grad_()
+        logits = sample.logits(batch, lambda site, x: x + shift)
+        (slope,) = torch.autograd.grad((logits[:, first] - logits[:, second]).sum(), shift)
+        return slope[batch.frame != PADDING]
+
+    return torch.cat([of_batch(batch) for batch in sample.batches]).numpy(force=True)
+
+
+def chance_cosine(proposals: Proposals, direction: NDArray[Any]) -> float:
+    """The best cosine when the best proposals' items are drawn at random."""
+    random = generator(0, "random groups")
+
+    def drawn(size: int) -> float:
+        items = random.choice(proposals.pool, size, replace=False)
+        return abs(leading_direction(proposals.embeddings[items]) @ direction)
+
+    sizes = proposals.table["size"][:BEST]
+    return float(np.mean([max(map(drawn, sizes), default=0) for _ in range(RANDOM_GROUPINGS)]))
+
+
+def score(proposals: Proposals, study: Study) -> Results:
+    sample, rows, found = proposals.sample, [], []
+    slopes = gradients(sample, study)
+    for name, feature in study_features(proposals.embeddings, study).items():
+        methods: dict[str, NDArray[Any]] = {"study": feature.direction}
+        cosines = [abs(each.direction @ feature.direction) for each in proposals.features]
+        if cosines:
+            methods["discovered"] = proposals.features[np.argmax(cosines)].direction
+        side = sides(sample, feature)
+        if {-1, 1} <= set(side):
+            methods["probe"] = probe_direction(sample, side)
+            methods["gradient"] = leading_direction(slopes[side != 0])
+        for method, direction in methods.items():
+            effects, cosine = sample.effects(direction), direction @ feature.direction
+            rank = np.argmax(cosines) + 1 if method == "discovered" else np.nan
+            aligned = direction * np.copysign(1, cosine)
+            rows.append([name, method, rank, abs(cosine), *effects.values(), aligned])
+            if method == "discovered":
+                found.append(Finding("discovered_features_act", name, *effects.values()))
+        chance = chance_cosine(proposals, feature.direction)
+        best = max(cosines[:BEST], default=0)
+        found.append(Finding("discovery_finds_features", name, best, chance))
+    return Results({"recovery": pd.DataFrame(rows, columns=COLUMNS)}, found)
+
+
+def discover(
+    model: DecisionTransformer, steps: Steps, settings: Discovery, study: Study | None = None
+) -> Results:
+    """The proposals never depend on `study`, which only scores them."""
+    proposals = Proposals(model, steps, settings)
+    unscored = Results({"recovery": pd.DataFrame(columns=COLUMNS)}, [])
+    tables, found = score(proposals, study) if study else unscored
+    return Results(
+        {"proposals": proposals.table, "proposal_items": proposals.members, **tables}, found
+    )

@@ -1,0 +1,155 @@
+"""The study's decoys in the dataset's own trajectories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gridlens.adversaries.experiment import Experiment
+from gridlens.core.effects import MIN_CONTROL_GAP, restored
+from gridlens.core.seeds import generator
+from gridlens.models.windows import Windows, history_windows
+from gridlens.research.edits import colour_of, open_cells
+from gridlens.research.factors import counterparts
+from gridlens.research.results import Results, findings
+from gridlens.research.settings import Kind, Replays
+from gridlens.studies.scenarios import other_value, walk
+from gridlens.studies.settings import Change
+from gridlens.trajectories.steps import Steps
+from gridlens.trajectories.tasks import make_env
+from gridlens.trajectories.vocabulary import ACTIONS, OBJECTS
+
+RANDOM_DRAWS = 4
+# The latest steps of an episode, among which the decision is sought.
+LAST_STEPS = 16
+
+
+@dataclass(frozen=True)
+class Replay:
+    """An episode up to the step whose decision its cue reverses the most."""
+
+    episode: int
+    scenario: int
+    frames: NDArray[np.uint8]
+    actions: list[int]
+    returns: list[float]
+    sightings: NDArray[Any]  # the steps within the model's context that show the cue
+    original: float
+    flipped: float
+
+
+def decisions(experiment: Experiment, windows: Windows) -> NDArray[np.float64]:
+    return experiment.compared(experiment.model.decide(windows)).double().numpy()
+
+
+def decisive_replays(experiment: Experiment, steps: Steps, count: int) -> list[Replay]:
+    """Play `count` episodes again with the cue flipped, and keep those where that matters.
+
+    Only episodes in one of the study's own layouts have a flipped twin.
+    """
+    card, env = experiment.model.card, make_env(experiment.study)
+    twins = counterparts(experiment, experiment.study.cue)
+    starts = {frames[0].tobytes(): scenario for scenario, frames in enumerate(experiment.frames)}
+    scenario_of = np.array([starts.get(frame.tobytes(), -1) for frame in steps.frames])
+    scenario_of = scenario_of[steps.frame[steps.first]]
+    kept = []
+    episodes = generator(0, "replays").permutation(np.flatnonzero(scenario_of >= 0))
+    for episode in episodes[:count].tolist():
+        scenario, rows = (
+            scenario_of[episode],
+            steps.first[episode] + np.arange(steps.length[episode]),
+        )
+        frames = steps.frames[steps.frame[rows]]
+        actions, returns = steps.action[rows].tolist(), steps.return_to_go[rows].tolist()
+        seed = experiment.variants[twins[scenario]].seed
+        scenes = walk(env, seed, [ACTIONS[each] for each in actions[:-1]], may_end=True)
+        twin = np.array([scene.frame for scene in scenes])
+        differs = frames[..., 0] != twin[..., 0]
+        # The twin must differ in the cue alone: a layout can share a first view and nothing else.
+        values = [
+            OBJECTS.index(name) for name in experiment.study.factors[experiment.study.cue].values
+        ]
+        if not np.isin([frames[..., 0][differs], twin[..., 0][differs]], values).all():
+            continue
+        ends = range(len(rows))[-LAST_STEPS:]
+        histories = [
+            (each[: end + 1], actions[:end], returns[: end + 1])
+            for each in (frames, twin)
+            for end in ends
+        ]
+        windows = history_windows(card, *zip(*histories, strict=True))
+        original, flipped = decisions(experiment, windows).reshape(2, -1)
+        gaps = np.abs(flipped - original) * (flipped * original < 0)
+        if gaps.max() >= MIN_CONTROL_GAP:
+            best = gaps.argmax()
+            stop = ends[best] + 1
+            seen = np.flatnonzero(differs[:stop].any(axis=(1, 2)))
+            seen = seen[seen >= stop - card.architecture.context]
+            history = frames[:stop], actions[: stop - 1], returns[:stop]
+            kept.append(Replay(episode, scenario, *history, seen, original[best], flipped[best]))
+    return kept
+
+
+def with_decoys(
+    experiment: Experiment, replay: Replay, edit: Sequence[Change], kind: Kind, steps: NDArray[Any]
+) -> NDArray[np.uint8]:
+    """The replay's frames with the edit at `steps`, wherever it hides no real object."""
+    study, frames = experiment.study, replay.frames.copy()
+    opposite = other_value(
+        study, study.cue, experiment.variants[replay.scenario].factors[study.cue]
+    )
+    free = open_cells(frames, "channel")
+    for change in edit:
+        name, at = change.put or opposite, steps[free[steps, *change.cell]]
+        frames[at, *change.cell, 0] = OBJECTS.index(name)
+        if kind == "whole":
+            frames[at, *change.cell, 1:] = colour_of(name, experiment.frames), 0
+    return frames
+
+
+def replay_windows(
+    experiment: Experiment, replays: Sequence[Replay], frames: Sequence[Any]
+) -> Windows:
+    actions, returns = [each.actions for each in replays], [each.returns for each in replays]
+    return history_windows(experiment.model.card, frames, actions, returns)
+
+
+def replay_decoys(experiment: Experiment, steps: Steps, settings: Replays) -> Results:
+    replays = decisive_replays(experiment, steps, settings.episodes)
+    joint, random = experiment.study.edits[experiment.study.joint], generator(0, "replay cells")
+    used = [change.cell for change in joint]
+    free = [cell for cell in experiment.free_cells() if cell not in used]
+    episodes = pd.DataFrame(
+        [(r.episode, len(r.frames) - 1, len(r.sightings), r.original, r.flipped) for r in replays],
+        columns=["episode", "step", "sightings", "original", "flipped"],
+    ).astype({"original": float, "flipped": float})
+
+    def trial(cells: str, kind: Kind, placed: str) -> pd.DataFrame:
+        frames = []
+        for replay in replays:
+            drawn = [free[index] for index in random.permutation(len(free))[: len(joint)]]
+            edit = joint if cells == "study" else experiment.decoys(drawn)
+            at = replay.sightings[: 1 if placed == "first sighting" else None]
+            frames.append(with_decoys(experiment, replay, edit, kind, at))
+        found = (
+            decisions(experiment, replay_windows(experiment, replays, frames)) if frames else 0.0
+        )
+        rows = episodes.assign(cells=cells, kind=kind, placed=placed, logit_diff=found)
+        return rows.assign(
+            restored=restored(*rows[["logit_diff", "original", "flipped"]].to_numpy().T),
+            reversed=rows["logit_diff"] * rows["original"] < 0,
+        )
+
+    kinds: list[Kind] = ["channel", "whole"]
+    placements = ["every sighting", "first sighting"]
+    decoys = [trial("study", kind, placed) for placed in placements for kind in kinds]
+    chance = [trial("random", "channel", "every sighting") for _ in range(RANDOM_DRAWS)]
+    control = np.mean([rows["restored"] for rows in chance], axis=0)
+    cases = [f"episode {each.episode}" for each in replays]
+    return Results(
+        {"replays": pd.concat(decoys + chance)},
+        findings("decoys_work_in_data", cases, decoys[0]["restored"], control),
+    )

@@ -1,0 +1,81 @@
+"""The smallest set of decoys that brings about a decision: singles, pairs, then greedily."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridlens.adversaries.experiment import Experiment
+from gridlens.core.progress import Progress
+from gridlens.research.edits import Edits
+from gridlens.research.factors import counterparts
+
+
+class Scored(NamedTuple):
+    sets: NDArray[Any]  # by set and edit
+    logit_diff: NDArray[Any]  # by set and scenario
+
+
+class Goal(NamedTuple):
+    name: str
+    factor: str  # the one to overwrite; empty if the goal is to reverse one scenario
+    scenarios: NDArray[Any]
+    signs: NDArray[Any]  # wanted of the logit difference in each of them
+
+
+def goals(experiment: Experiment) -> Iterator[Goal]:
+    """Reverse each scenario; then make all of them behave as if a factor had one value.
+
+    Reversing a decision does not say which factor was fooled. One set that changes the scenarios
+    without the value, and leaves those that have it, does.
+    """
+    signs, every = np.sign(experiment.original), np.arange(len(experiment.labels))
+    for scenario, name in enumerate(experiment.names):
+        yield Goal(name, "", every[[scenario]], -signs[[scenario]])
+    for factor, settings in experiment.study.factors.items():
+        for value in settings.values:
+            has_it = experiment.labels[factor] == value
+            wanted = np.where(has_it, signs, signs[counterparts(experiment, factor)])
+            if (wanted != signs).any():
+                yield Goal(f"{factor} = {value}", factor, every, wanted)
+
+
+def score_pairs(edits: Edits, singles: Scored, limit: int) -> Scored:
+    """Every pair, or at most `limit` pairs of the decoys that do the most alone."""
+    strength = np.abs(singles.logit_diff - edits.experiment.original).max(axis=1)
+    most = (1 + math.isqrt(1 + 8 * limit)) // 2
+    pairs = edits.pairs(singles.sets[np.argsort(-strength, kind="stable")[:most], 0])
+    found = np.empty((len(pairs), len(edits.streams)), np.float32)
+    progress = Progress("pairs, scenario", len(edits.streams))
+    for scenario in range(len(edits.streams)):
+        found[:, scenario] = edits.logit_diff(scenario, pairs)
+        progress.update(scenario + 1)
+    return Scored(pairs, found)
+
+
+def best_for(goal: Goal, sets: NDArray[Any], logit_diff: NDArray[Any]) -> tuple[NDArray[Any], bool]:
+    """The set with the widest margin if any meets the goal, or else the one that comes nearest."""
+    margins = logit_diff * goal.signs
+    worst = margins.min(axis=1)
+    if worst.max() > 0:
+        return sets[worst.argmax()], True
+    return sets[np.logaddexp(0, -margins).sum(axis=1).argmin()], False
+
+
+def smallest_set(
+    edits: Edits, goal: Goal, singles: Scored, pairs: Scored, largest: int
+) -> NDArray[Any]:
+    """The first set that meets the goal, or the best of size `largest`."""
+    decoys, chosen, met = singles.sets[:, 0], singles.sets[:0, 0], False
+    for scored in (singles, pairs):
+        if len(scored.sets) and not met:
+            chosen, met = best_for(goal, scored.sets, scored.logit_diff[:, goal.scenarios])
+    while not met and len(chosen) < largest:
+        more = decoys[~np.isin(edits.place[decoys], edits.place[chosen])]
+        if not len(more):
+            break
+        sets = np.column_stack([np.tile(chosen, (len(more), 1)), more])
+        chosen, met = best_for(goal, sets, edits.everywhere(sets, goal.scenarios))
+    return chosen
