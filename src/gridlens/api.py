@@ -1,0 +1,223 @@
+"""Gridlens in a notebook: load a model, run it, edit its frames, intervene and plot."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from gridlens.adversaries.experiment import Experiment
+from gridlens.core.errors import GridlensError
+from gridlens.core.settings import parse, unknown
+from gridlens.core.style import SEQUENTIAL, panels
+from gridlens.geometry.figures import heat_map
+from gridlens.models import store
+from gridlens.models.importing import import_checkpoint
+from gridlens.models.network import OBSERVATION_TOKENS, DecisionTransformer
+from gridlens.models.windows import PADDING, Windows
+from gridlens.research import recovery
+from gridlens.research import search as searching
+from gridlens.research.activations import record
+from gridlens.research.directions import own_direction
+from gridlens.research.settings import Discovery, Search
+from gridlens.studies.choice import SHIPPED, shipped_study
+from gridlens.studies.settings import Cell, Study
+from gridlens.trajectories.drawing import draw_grid, number_cells
+from gridlens.trajectories.steps import read_steps
+from gridlens.trajectories.vocabulary import ACTIONS, CHANNELS, COLOURS, OBJECTS
+
+
+def index_of(kind: str, name: str, known: Sequence[str]) -> int:
+    if name not in known:
+        raise GridlensError(unknown(kind, name, list(known)))
+    return known.index(name)
+
+
+def load_model(path: str | Path, device: str = "cpu") -> DecisionTransformer:
+    """From a model's results folder, a .safetensors file, or a checkpoint as the article's."""
+    file = Path(path, "model.safetensors") if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise GridlensError(f"{file}: no such file")
+    if file.suffix == ".safetensors":
+        return store.load_model(file, device)
+    return import_checkpoint(file).requires_grad_(False).to(device)
+
+
+def load_study(model: DecisionTransformer, study: str | Mapping[str, Any] = "memory") -> Experiment:
+    """The model in a study's scenarios: a shipped study's name, or settings as in a config."""
+    if isinstance(study, str):
+        index_of("study", study, sorted(file.stem for file in SHIPPED.glob("*.yaml")))
+    chosen = shipped_study(study) if isinstance(study, str) else parse(Study, dict(study), "study")
+    if not chosen.same_task(model.card.task):
+        raise GridlensError(f"the study is for {chosen.only_task()}, not {model.card.task}")
+    return Experiment(model, chosen)
+
+
+def positions(windows: Windows, step: int) -> NDArray[Any]:
+    """Where each window holds a step of its episode; negative steps count back from the last."""
+    count = windows.frame.shape[1]
+    wanted = windows.time == step if step >= 0 else np.arange(count) == count + step
+    holds = wanted & (windows.frame != PADDING)
+    if not holds.any(axis=1).all():
+        raise GridlensError(f"window {holds.any(axis=1).argmin()} does not hold step {step}")
+    return holds.argmax(axis=1)
+
+
+def edit_frame(
+    windows: Windows, step: int, cell: Cell, put: str, colour: str | None = None
+) -> Windows:
+    """A copy with an object at a cell of the view. Without `colour`, only its channel changes."""
+    at = positions(windows, step)
+    frames = windows.observed(at)
+    if not 0 <= min(cell) <= max(cell) < frames.shape[1]:
+        raise GridlensError(f"{cell} is outside a view of size {frames.shape[1]}")
+    frames[:, *cell, 0] = index_of("object", put, OBJECTS)
+    if colour:
+        frames[:, *cell, 1:] = index_of("colour", colour, COLOURS), 0
+    return windows.showing(at, frames)
+
+
+def item_direction(model: DecisionTransformer, weights: Mapping[str, float]) -> NDArray[Any]:
+    """A weighted sum of embeddings, such as `{"key (0,5)": 1, "ball (0,5)": -1}`."""
+    return own_direction(weights, model.items.numpy(force=True), model.card.task.view_size)
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """A change at one site. `at` indexes what follows the window's axis: tokens, mostly."""
+
+    site: str
+    at: Any = ...
+
+    def changed(self, activations: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def __call__(self, activations: Tensor) -> Tensor:
+        index, result = (slice(None), *np.index_exp[self.at]), activations.clone()
+        result[index] = self.changed(activations)[index]
+        return result
+
+
+def as_vector(values: ArrayLike, like: Tensor) -> Tensor:
+    vector = torch.as_tensor(values).to(like)
+    if vector.shape != like.shape[-1:]:
+        raise GridlensError(f"expected {like.shape[-1]} numbers, not shape {tuple(vector.shape)}")
+    return vector
+
+
+@dataclass(frozen=True, kw_only=True)
+class Add(Intervention):
+    vector: ArrayLike
+
+    def changed(self, activations: Tensor) -> Tensor:
+        return activations + as_vector(self.vector, activations)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetCoordinate(Intervention):
+    """Set the coordinate along `direction`, taken at unit length, and leave the rest."""
+
+    direction: ArrayLike
+    value: float
+
+    def changed(self, activations: Tensor) -> Tensor:
+        axis = torch.nn.functional.normalize(as_vector(self.direction, activations), dim=0)
+        return activations + (self.value - activations @ axis)[..., None] * axis
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patch(Intervention):
+    """Take the activations from another run, of as many windows or of one."""
+
+    source: "Run"
+
+    def changed(self, activations: Tensor) -> Tensor:
+        return self.source.activations[self.site].expand_as(activations)
+
+
+@dataclass(frozen=True)
+class Run:
+    logits: Tensor  # by window, step and action
+    activations: dict[str, Tensor]  # by site
+
+    def logit_diff(self, first: str, second: str) -> NDArray[Any]:
+        """For each window, the last step's logit of one action minus that of another."""
+        actions = ACTIONS[: self.logits.shape[-1]]
+        a, b = (self.logits[:, -1, index_of("action", name, actions)] for name in (first, second))
+        return (a - b).numpy(force=True)
+
+    def export(self, path: str | Path) -> None:
+        """Write the logits and every site to a safetensors file."""
+        tensors = {"logits": self.logits, **self.activations}
+        store.save_tensors({name: each.clone() for name, each in tensors.items()}, {}, path)
+
+
+def run(model: DecisionTransformer, windows: Windows, *interventions: Intervention) -> Run:
+    def intervene(site: str, activations: Tensor) -> Tensor:
+        for each in interventions:
+            activations = each(activations) if each.site == site else activations
+        return activations
+
+    logits, sites = record(model, windows, intervene)
+    for each in interventions:
+        index_of("site", each.site, list(sites))
+    return Run(logits[:, OBSERVATION_TOKENS], sites)
+
+
+def discover(model: DecisionTransformer, steps: str | Path, **settings: Any) -> pd.DataFrame:
+    """Groups of items and their directions, by causal effect, from a steps.parquet."""
+    data = read_steps(steps)
+    if not data.task.same_task(model.card.task):
+        raise GridlensError(f"{steps}: is of {data.task}, not {model.card.task}")
+    return recovery.discover(model, data, parse(Discovery, settings, "discover")).tables[
+        "proposals"
+    ]
+
+
+def search(experiment: Experiment, **settings: Any) -> dict[str, pd.DataFrame]:
+    """The tables of the `search` target."""
+    return searching.search(experiment, parse(Search, settings, "search")).tables
+
+
+def plot_frames(windows: Windows, window: int = 0) -> Figure:
+    """What the agent sees at each step of one window."""
+    shown = np.flatnonzero(windows.frame[window] != PADDING)
+    figure, grid = panels(1, len(shown), width=1.4 * len(shown), height=1.6, squeeze=False)
+    for axes, position in zip(grid.flat, shown, strict=True):
+        draw_grid(axes, windows.frames[windows.frame[window, position]])
+        axes.set_title(f"step {windows.time[window, position]}")
+    return figure
+
+
+def plot_feature_map(
+    model: DecisionTransformer, direction: ArrayLike, channels: Sequence[str]
+) -> Figure:
+    """Each channel's embeddings along a direction, cell by cell."""
+    size, rows = model.card.task.view_size, [index_of("channel", c, CHANNELS) for c in channels]
+    along = model.items @ as_vector(direction, model.items)
+    maps = along.numpy(force=True).reshape(-1, size, size)[rows]
+    figure, grid = panels(1, len(rows), width=0.8 + 2.6 * len(rows), height=2.8, squeeze=False)
+    for axes, channel, values in zip(grid.flat, channels, maps, strict=True):
+        image = heat_map(axes, values.T, np.abs(maps).max())
+        number_cells(axes, size)
+        axes.set(title=channel, xlabel="x", ylabel="y")
+    figure.colorbar(image, ax=grid, label="embedding · direction")
+    return figure
+
+
+def plot_attention(result: Run, layer: int, window: int = 0) -> Figure:
+    """One layer's attention patterns, head by head."""
+    index_of("site", f"{layer}.pattern", list(result.activations))
+    heads = result.activations[f"{layer}.pattern"][window].numpy(force=True)
+    figure, grid = panels(1, len(heads), width=0.8 + 1.8 * len(heads), height=2.1, squeeze=False)
+    for head, axes in enumerate(grid.flat):
+        image = axes.imshow(heads[head], cmap=SEQUENTIAL, vmin=0, vmax=1)
+        axes.set(title=f"head {head}", xlabel="key", ylabel="" if head else "query")
+    figure.colorbar(image, ax=grid, label="attention", shrink=0.8)
+    return figure
