@@ -98,6 +98,32 @@ def on_every_model(*parts):
     return lambda wildcards: files_of(research_exhibits(dict.fromkeys(RUNS, parts)))
 
 
+def part_settings(part):
+    def of_model(wildcards):
+        chosen = getattr(research_of(wildcards.name), part, None)
+        return chosen and chosen.model_dump_json()
+
+    return of_model
+
+
+def part_files(part):
+    return lambda wildcards: direction_checksums(wildcards.name) if part == "steering" else []
+
+
+def study_if_any(wildcards):
+    study = study_of(wildcards.name)
+    return study and study.model_dump_json()
+
+
+def part_need(need, part):
+    def of_model(wildcards):
+        name = wildcards.name
+        data = DATASETS.get(RUNS[name].settings.dataset) if "steps" in PARTS[part].needs else None
+        return need(part, research_of(name), task_and_shape(name)[1], study_of(name), data)
+
+    return of_model
+
+
 for researched in RESEARCHED:
     direction_checksums(researched)
 CHECKS.append(check_directions)

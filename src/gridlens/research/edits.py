@@ -150,12 +150,15 @@ class Edits:
             rows = np.arange(*stem.searchsorted([low, low + STEMS_AT_ONCE]))
             last = token[index[rows, -1]]
             for start in np.unique(last).tolist():
-                alike, before = rows[last == start], [each[:, :, :, :start] for each in past]
-                size = max(1, BATCH_VALUES // max(streams[0, start:].numel(), 4 * shifts.shape[1]))
+                alike = rows[last == start]
+                # Gathering from dense copies is faster than from views.
+                needed = slice(stem[alike[-1]] - low + 1)
+                before = [each[:, needed, :, :start].contiguous() for each in past]
+                rests = streams[needed, start:].contiguous()
+                size = max(1, BATCH_VALUES // max(rests[0].numel(), 4 * shifts.shape[1]))
                 for batch in np.array_split(alike, -(-len(alike) // size)):
-                    found[batch] = self.continued(
-                        streams[:, start:], before, stem[batch] - low, shifts[index[batch, -1]]
-                    )
+                    added = shifts[index[batch, -1]]
+                    found[batch] = self.continued(rests, before, stem[batch] - low, added)
         return found
 
     def continued(self, rests: Tensor, past: Past, stems: NDArray[Any], shifts: Tensor) -> Any:

@@ -11,6 +11,7 @@ from gridlens.core.tables import read_table
 from gridlens.studies.settings import Study
 
 NO_EPISODES = "No episode in the study's layouts has a decision that the cue reverses"
+MANY_SIGHTINGS = 4
 CAUSE_PANELS = {
     "best_pair": "restored by\nthe best pair",
     "success": "success\nin play",
@@ -28,12 +29,15 @@ def draw_replays(folder: Path, study: Study) -> None:
         heights = row + generator(0, "jitter").uniform(-0.28, 0.28, len(rows))
         spread.scatter(rows["restored"], heights, s=5, alpha=0.5, linewidths=0, color=colour)
         spread.vlines(rows["restored"].mean(), row - 0.4, row + 0.4, color="black")
-        by_count.plot(rows.groupby("sightings")["restored"].mean(), "o-", color=colour)
+        sightings = rows["sightings"].clip(upper=MANY_SIGHTINGS)
+        by_count.plot(rows.groupby(sightings)["restored"].mean(), "o-", color=colour)
         labels.append(f"{'random cells' if cells == 'random' else kind},\n{placed}")
     spread.set(yticks=range(len(labels)), yticklabels=labels, xlabel="restored")
     spread.invert_yaxis()
     by_count.set(xlabel="frames that show the cue", ylabel="restored")
-    by_count.locator_params(axis="x", integer=True)
+    by_count.set_xticks(
+        range(1, MANY_SIGHTINGS + 1), [*range(1, MANY_SIGHTINGS), f"{MANY_SIGHTINGS}+"]
+    )
     if table.empty:
         figure.suptitle(NO_EPISODES)
     save(figure, folder / "figures", "replays")
@@ -70,7 +74,7 @@ def draw_causes(folder: Path, study: Study) -> None:
             axes.scatter(after, heights, s=12, color=BLUE)
     for axes, label in zip(grid, CAUSE_PANELS.values(), strict=True):
         axes.set_xlabel(label)
-        axes.margins(x=0.1)
-    grid[1].set_xlim(-0.05, 1.05)
+        axes.update_datalim([(0, 0), (-1 if "cosine" in label else 1, 0)])
+        axes.margins(x=0.08)
     grid[0].set(yticks=range(len(labels)), yticklabels=labels, ylim=(len(labels) - 0.5, -0.5))
     save(figure, folder / "figures", "causes")

@@ -39,5 +39,6 @@ def draw_recovery(folder: Path, study: Study) -> None:
     ]
     cosines.set(yticks=rows, yticklabels=labels, xlim=(0, 1), xlabel="absolute cosine")
     cosines.invert_yaxis()
+    effects.locator_params(axis="x", nbins=5)
     effects.set_xlabel("change in action probabilities")
     save(figure, folder / "figures", "recovery")

@@ -110,7 +110,7 @@ def draw_dynamics(folder: Path, study: Study) -> None:
     cosines.set(xlabel="step", ylabel="cosine with the final direction", ylim=(0, 1.03))
     cosines.legend()
     effect.plot(summary.groupby("step")["cue_effect"].first(), "o-", markersize=2.5)
-    effect.set(xlabel="step", ylabel="logit difference moved by the cue")
+    effect.set(xlabel="step", ylabel="the cue's effect, in logits")
     for (x, y), rows in spread.groupby(["x", "y"]):
         carries = rows["carries"].iloc[0]
         style = {"zorder": 3} if carries else {"color": "#cccccc", "linewidth": 0.5}

@@ -1,0 +1,54 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from safetensors.numpy import load_file
+
+from gridlens import api
+from gridlens.core.errors import GridlensError
+from gridlens.models.store import save_model
+from tests.project import ROOT
+
+
+def test_the_manuals_examples_give_the_reference_values(
+    authors, steps_file, reference, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    save_model(authors.model, "results/research/models/authors/model.safetensors")
+    data = Path("results/research/datasets/memory")
+    data.mkdir(parents=True)
+    (data / "steps.parquet").symlink_to(steps_file)
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
+        exec(code, names)
+
+    edits = pd.read_csv(reference / "memorydt/adversaries.csv").query("instruction == 'key'")
+    moved = pd.read_csv(reference / "memorydt/intervention.csv").query("instruction == 'key'")
+    for name, expected in {
+        "clean": edits.query("edit == 'original'"),
+        "fooled": edits.query("edit == 'decoy_both'"),
+        "added": edits.query("edit == 'flipped'"),
+        "moved": moved.query("coefficient == -1"),
+    }.items():
+        found = names[name].logit_diff("left", "right")
+        np.testing.assert_allclose(found, expected.logit_diff, atol=1e-3)
+    exported = load_file("activations.safetensors")
+    np.testing.assert_array_equal(exported["1.mlp"], names["clean"].activations["1.mlp"])
+    assert len(list(tmp_path.glob("*.png"))) == 3
+
+
+def test_mistakes_are_named(authors):
+    model, windows = authors.model, authors.windows()
+    for message, mistake in {
+        "did you mean '0.residual'": lambda: api.run(
+            model, windows, api.Add("0.resid", vector=[1])
+        ),
+        "expected 128 numbers": lambda: api.run(model, windows, api.Add("final", vector=[1])),
+        "does not hold step 5": lambda: api.edit_frame(windows, 5, (0, 0), "key"),
+        "outside a view": lambda: api.edit_frame(windows, 0, (-1, 0), "key"),
+        "no such file": lambda: api.load_model("missing"),
+    }.items():
+        with pytest.raises(GridlensError, match=message):
+            mistake()
