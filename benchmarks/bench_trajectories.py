@@ -1,17 +1,15 @@
 """Memory trajectories written to Parquet, beside minigrid's own stepping."""
 
 import json
-import resource
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import psutil
 import pyarrow.parquet as pq
 
-from benchmarks.harness import Comparison, best_time, run_apart
+from benchmarks.harness import Comparison, best_time, peak_mb, run_apart
 from gridlens.trajectories.settings import Dataset
 from gridlens.trajectories.steps import write_steps
 from gridlens.trajectories.tasks import make_env
@@ -47,13 +45,13 @@ def measure(episodes: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "steps.parquet")
         seconds, _ = best_time(lambda: write_steps(generate(dataset), dataset, path))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak = peak_mb()
         steps = pq.read_metadata(path).num_rows
         return {
             "seconds": seconds,
             "peer_seconds": steps * peer_seconds_a_step(path),
             "steps": steps,
-            "peak_mb": peak / (2**20 if psutil.MACOS else 2**10),
+            "peak_mb": peak,
         }
 
 

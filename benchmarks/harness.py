@@ -39,6 +39,12 @@ def best_time(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return min(times), result
 
 
+def peak_mb() -> float:
+    # ru_maxrss would start from the parent's peak.
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
 def peer_python(name: str) -> Path:
     """An interpreter with peers/NAME.txt installed over, and apart from, our own packages."""
     pins = HERE / "peers" / f"{name}.txt"

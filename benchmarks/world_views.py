@@ -7,14 +7,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import THREADS, best_time
-
-
-def peak_mb() -> float:
-    # ru_maxrss would start from the parent's peak.
-    status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
-
+from benchmarks.harness import THREADS, best_time, peak_mb
 
 request = json.load(sys.stdin)
 folder = Path(request["folder"])
