@@ -1,6 +1,6 @@
 # The MemoryDT article at its own size: ./run snakemake --configfile config/paper.yaml
 # With a local copy of the checkpoint, add --config 'models={authors: {checkpoint: FILE}}'
-results: results-paper
+results: results/paper
 
 datasets:
   memory: {task: memory}

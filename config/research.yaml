@@ -5,6 +5,23 @@ datasets:
   memory: {task: memory}
   memory_direct: {task: memory, teacher: {direct: 1, wander: 0, look_back: 0, time_out: 0}}
 
+  # Other tasks.
+  # Detours slow the finding of the cue, but without them a model learns each layout by heart.
+  memory_s7: &stock_memory
+    task: MiniGrid-MemoryS7-v0
+    episodes: 20000
+    teacher: {direct: 0.75, wander: 0.25, max_wander: 10, wrong_target: 0, move_objects: 0}
+  memory_s9: {<<: *stock_memory, task: MiniGrid-MemoryS9-v0}
+  memory_s11: {<<: *stock_memory, task: MiniGrid-MemoryS11-v0}
+  memory_s13: {<<: *stock_memory, task: MiniGrid-MemoryS13-v0}
+  empty: {task: MiniGrid-Empty-Random-6x6-v0, episodes: 4000}
+  door_key: {task: MiniGrid-DoorKey-8x8-v0, episodes: 10000, layouts: 500}
+  # With only 12 layouts to learn from, long detours supply the other views.
+  lava_gap:
+    task: MiniGrid-LavaGapS7-v0
+    episodes: 4000
+    teacher: {direct: 0.1, wander: 0.9, max_wander: 16, wrong_target: 0}
+
 models:
   authors:
     checkpoint: https://raw.githubusercontent.com/jbloomAus/DecisionTransformerInterpretability/ee55df35cdb92e81d689c72fb9dd5a7252893363/models/MiniGrid-MemoryS7FixedStart-v0/MemoryGatedMLP.pt
@@ -23,3 +40,28 @@ models:
   no_weight_decay: {<<: *varied, dataset: memory, weight_decay: 0}
   longer: {<<: *varied, dataset: memory, steps: 6000}
   with_decoys: {<<: *varied, dataset: memory, decoys: {share: 0.5}}
+
+  # Small models for the other tasks.
+  empty: &small
+    dataset: empty
+    width: 48
+    context: 2
+    steps: 1000
+    batch_size: 32
+    from_end: 0
+    seeds: [0]
+    snapshots: 1
+    figures: false
+    play_episodes: 300
+  door_key: {<<: *small, dataset: door_key, context: 4, steps: 3000}
+  lava_gap: {<<: *small, dataset: lava_gap, context: 1, steps: 1500, weight_decay: 1}
+  memory_s7: &remembering
+    <<: *small
+    dataset: memory_s7
+    context: 7
+    steps: 8000
+    from_end: 0.9
+    weight_decay: 2
+  memory_s9: {<<: *remembering, dataset: memory_s9, context: 9}
+  memory_s11: {<<: *remembering, dataset: memory_s11, context: 10}
+  memory_s13: {<<: *remembering, dataset: memory_s13, context: 12}

@@ -4,7 +4,7 @@ import yaml
 
 from tests.project import ROOT
 
-TASKS = ROOT / "config" / "tasks.yaml"
+TASKS = ROOT / "config" / "research.yaml"
 
 
 def test_a_model_succeeds_on_layouts_that_its_data_lacks(project):
@@ -40,8 +40,3 @@ def test_the_minari_target(project):
     project.configure({"datasets": {"few": {"episodes": 10}}}).run("minari", cores=1)
     dataset = minari.MinariDataset(project.results / "minari" / "few-v0" / "data")
     assert dataset.total_steps == len(project.table("datasets/few/steps.parquet"))
-
-
-def test_the_shipped_tasks_make_a_workflow(project):
-    project.configure(TASKS.read_text())
-    assert {"generate_dataset", "train_model", "play_model"} <= project.pending("models")
