@@ -1,18 +1,26 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 from gridlens.adversaries.decoys import adversaries, random_decoys
 from gridlens.adversaries.experiment import Experiment
+from gridlens.config import merge
 from gridlens.core.effects import mean_interval, restored
+from gridlens.core.errors import GridlensError
 from gridlens.models.importing import import_checkpoint
 from gridlens.studies.choice import shipped_study
+from gridlens.studies.settings import Study
 from tests.models.authors_format import random_checkpoint
 
 
-def experiment(folder, **settings):
+def amended(**changes):
+    return Study.model_validate(merge(shipped_study("memory").model_dump(), changes))
+
+
+def experiment(folder, study=None, **settings):
     torch.save(random_checkpoint(**settings), folder / "model.pt")
-    return Experiment(import_checkpoint(folder / "model.pt"), shipped_study("memory"))
+    return Experiment(import_checkpoint(folder / "model.pt"), study or amended())
 
 
 def test_restored_is_a_share_of_the_gap_or_null():
@@ -44,3 +52,30 @@ def test_random_decoys_avoid_the_real_objects_the_agent_and_the_studys_decoys(tm
     assert drawn.count("(") > 50
     for cell in [(2, 6), (1, 2), (5, 2), (3, 6), (0, 5), (4, 2)]:
         assert str(cell) not in drawn
+
+
+@pytest.fixture(scope="module")
+def authors(reference):
+    return import_checkpoint(reference / "memorydt" / "MemoryGatedMLP.pt")
+
+
+@pytest.mark.parametrize(
+    ("changes", "count"),
+    [
+        ({"returns": [0, 0.892]}, 24),
+        ({"returns": [0.892, 0.5, 0.1]}, 12),
+        ({"factors": {"instruction": {"values": ["key", "ball"]}}}, 24),
+        ({"edits": {"decoy_0_5": [[4, 3]]}}, 16),
+        ({"walk": ["forward"] * 3}, 0),
+    ],
+)
+def test_published_values_stand_only_beside_the_same_experiment(authors, reference, changes, count):
+    published = pd.read_csv(reference / "memorydt" / "published.csv").query("figure == 20")
+    ours = adversaries(Experiment(authors, amended(**changes))).drop(columns="restored")
+    assert ours["published"].count() == count
+    assert published.merge(ours).eval("published == restored").sum() == count
+
+
+def test_published_values_of_ones_own_must_cover_the_scenarios(authors):
+    with pytest.raises(GridlensError, match="decoy_both has 2 values for 8 scenarios"):
+        adversaries(Experiment(authors, amended(published={"restored": {"decoy_both": [1, 1]}})))

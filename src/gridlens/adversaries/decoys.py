@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gridlens.adversaries.experiment import Experiment
+from gridlens.adversaries.published import published_shares
 from gridlens.core.effects import restored
 from gridlens.core.seeds import generator
 from gridlens.geometry.embeddings import unit
@@ -26,12 +27,9 @@ def adversaries(experiment: Experiment) -> pd.DataFrame:
             [experiment.projections(experiment.windows(edit)) @ at_cue for edit in edits.values()]
         ),
     )
-    table["published"] = np.nan
-    published = study.published
-    if published and published.sha256 == experiment.model.card.origin.get("sha256"):
-        for edit, values in published.restored.items():
-            table.loc[table["edit"] == edit, "published"] = values
-    return table
+    published = dict(published_shares(study, experiment.model.card.origin.get("sha256")))
+    keys = table[[*experiment.labels, "edit"]].itertuples(index=False)
+    return table.assign(published=[published.get(key, np.nan) for key in keys])
 
 
 def decoy_map(experiment: Experiment) -> pd.DataFrame:
