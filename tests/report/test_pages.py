@@ -110,3 +110,12 @@ def test_a_large_world_is_sampled_and_says_so(tmp_path, visit):
     assert "1 in 5 of its cells" in page.inner_text("main")
     assert "largest 20 of its 300" in page.inner_text("main")
     assert (tmp_path / "index_files/worlds/w/index.html").stat().st_size < 1e6
+
+
+def test_a_model_that_could_not_play_gets_a_page_and_no_share_of_wins(tmp_path):
+    play = pd.DataFrame({"policy": ["greedy"], "rtg": [1.0], "outcome": ["success"]})
+    write_table(play.head(0), tmp_path / "models/m/play.parquet")
+    build(tmp_path, [Exhibit("models", "m", "models/m", ["play"])], [])
+    for page in ("index.html", "index_files/models/m/index.html"):
+        assert "of its episodes" not in (tmp_path / page).read_text()
+        assert "of their episodes" not in (tmp_path / page).read_text()

@@ -26,7 +26,8 @@ def success_rates(results: Path, folders: Iterable[Folder]) -> dict[str, float]:
     for folder in folders:
         if folder.stage == "models" and "play" in folder.tables:
             play = read_table(results / folder.table_file("play"), ["policy", "rtg", "outcome"])
-            rates[folder.path] = success_rate(play)
+            if len(play):  # a model whose task is not installed cannot play
+                rates[folder.path] = success_rate(play)
     return rates
 
 
