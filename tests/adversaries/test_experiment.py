@@ -1,3 +1,5 @@
+from ast import literal_eval
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,7 +50,8 @@ def test_setting_the_coordinate_to_its_own_value_changes_nothing(tmp_path):
 
 
 def test_random_decoys_avoid_the_real_objects_the_agent_and_the_studys_decoys(tmp_path):
-    drawn = " ".join(random_decoys(experiment(tmp_path))["cells"].unique())
+    tried = experiment(tmp_path)
+    drawn = " ".join(random_decoys(tried, tried.study.edits["decoy_both"])["cells"].unique())
     assert drawn.count("(") > 50
     for cell in [(2, 6), (1, 2), (5, 2), (3, 6), (0, 5), (4, 2)]:
         assert str(cell) not in drawn
@@ -79,3 +82,13 @@ def test_published_values_stand_only_beside_the_same_experiment(authors, referen
 def test_published_values_of_ones_own_must_cover_the_scenarios(authors):
     with pytest.raises(GridlensError, match="decoy_both has 2 values for 8 scenarios"):
         adversaries(Experiment(authors, amended(published={"restored": {"decoy_both": [1, 1]}})))
+
+
+def test_random_decoys_are_the_edits_own_objects_in_its_own_frames(tmp_path):
+    change = {"frame": 4, "put": "box", "colour": "red"}
+    tried = experiment(tmp_path, amended(edits={"late": [{"cell": [0, 0], **change}]}))
+    drawn = random_decoys(tried, tried.study.edits["late"])
+    assert not drawn["cells"].isin(["(1, 6)", "(5, 6)"]).any()  # the targets, in that frame
+    first = drawn.query("draw == 0")
+    same = amended(edits={"late": [{"cell": literal_eval(first["cells"].iloc[0]), **change}]})
+    assert first["logit_diff"].tolist() == pytest.approx(tried.under([same.edits["late"]])[0])

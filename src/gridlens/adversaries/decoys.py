@@ -1,5 +1,7 @@
 """The article's experiment: decoys, their controls, and interventions on the cue's direction."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from gridlens.adversaries.published import published_shares
 from gridlens.core.effects import restored
 from gridlens.core.seeds import generator
 from gridlens.geometry.embeddings import unit
-from gridlens.studies.settings import ORIGINAL
+from gridlens.studies.settings import ORIGINAL, Change
 
 RANDOM_DRAWS = 32
 CURVE_POINTS = 41
@@ -39,10 +41,14 @@ def decoy_map(experiment: Experiment) -> pd.DataFrame:
     return experiment.effects(pd.DataFrame(cells, columns=["x", "y"]), logit_diff)
 
 
-def random_decoys(experiment: Experiment) -> pd.DataFrame:
-    """As many decoys as the joint edit has, at free cells that it does not use."""
-    used = [change.cell for change in experiment.study.edits[experiment.study.joint]]
-    free = [cell for cell in experiment.free_cells() if cell not in used]
+def random_decoys(experiment: Experiment, edit: Sequence[Change]) -> pd.DataFrame:
+    """An edit's decoys, each in its own frame, moved to free cells that the edit does not use."""
+    used = [change.cell for change in edit]
+    free = [
+        cell
+        for cell in experiment.free_cells([change.frame for change in edit])
+        if cell not in used
+    ]
     random = generator(0, "random decoys")
     draws = [
         [free[index] for index in random.permutation(len(free))[: len(used)]]
@@ -51,9 +57,11 @@ def random_decoys(experiment: Experiment) -> pd.DataFrame:
     conditions = pd.DataFrame(
         {"draw": range(RANDOM_DRAWS), "cells": [" ".join(map(str, draw)) for draw in draws]}
     )
-    return experiment.effects(
-        conditions, experiment.under([experiment.decoys(draw) for draw in draws])
-    )
+    moved = [
+        [change.model_copy(update={"cell": cell}) for change, cell in zip(edit, draw, strict=False)]
+        for draw in draws
+    ]
+    return experiment.effects(conditions, experiment.under(moved))
 
 
 def intervention(experiment: Experiment, coefficients: list[float]) -> pd.DataFrame:
@@ -87,7 +95,7 @@ def decoy_tables(experiment: Experiment) -> dict[str, pd.DataFrame]:
     return {
         "adversaries": edits,
         "decoy_map": decoy_map(experiment),
-        "random_decoys": random_decoys(experiment),
+        "random_decoys": random_decoys(experiment, experiment.study.edits[experiment.study.joint]),
         "intervention": intervention(experiment, experiment.study.coefficients),
         "intervention_curve": intervention(experiment, curve.tolist()),
         "mediation": mediation(experiment),

@@ -52,10 +52,11 @@ class Experiment:
         """Where a frame of the walk lies in the window; negative if the context has lost it."""
         return self.model.card.architecture.context - len(self.study.walk) - 1 + frame
 
-    def free_cells(self) -> list[Cell]:
-        """The cells of the cue's frame where a decoy hides neither the agent nor a real object."""
-        size, shown = self.study.view_size, self.frames[:, self.study.cue_frame, ..., 0]
-        taken = np.isin(shown, [OBJECTS.index(name) for name in self.study.objects]).max(axis=0)
+    def free_cells(self, frames: Sequence[int] = ()) -> list[Cell]:
+        """Where a decoy hides neither agent nor real object, in these frames or else the cue's."""
+        size, shown = self.study.view_size, self.frames[:, frames or [self.study.cue_frame], ..., 0]
+        real = [OBJECTS.index(name) for name in self.study.objects]
+        taken = np.isin(shown, real).max(axis=(0, 1))
         for cell in [(size // 2, size - 1), *(change.cell for change in self.study.edits[FLIPPED])]:
             taken[cell] = True
         return [(x, y) for x, y in np.argwhere(~taken).tolist()]

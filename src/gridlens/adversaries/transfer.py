@@ -41,8 +41,10 @@ def transfers(
             experiment.under([experiment.decoys(cells) for cells in distinct])
         )
         by_source = effects[[distinct.index(cells) for cells in chosen.values()]]
+        # Like the transferred decoys, their control lies in the cue's frame.
+        joint = experiment.decoys([change.cell for change in study.edits[study.joint]])
         control = (
-            random_decoys(experiment)["restored"]
+            random_decoys(experiment, joint)["restored"]
             .to_numpy()
             .reshape(len(experiment.labels), -1)
             .mean(axis=1)
