@@ -40,6 +40,7 @@ def test_a_context_that_has_lost_the_cue_gives_nulls_with_the_reason(tmp_path):
     assert table["restored"].isna().all()
     assert table["reason"].str.contains("original and flipped differ by less").all()
     assert table["published"].isna().all()
+    assert table.groupby("instruction")["projection"].nunique().min() >= 5  # one for each edit
 
 
 def test_setting_the_coordinate_to_its_own_value_changes_nothing(tmp_path):

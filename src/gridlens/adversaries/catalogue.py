@@ -61,8 +61,9 @@ FIGURES = [
     Figure(
         "fig18_projection",
         "Figure 18. The cue's direction against the decision",
-        "Each point is an edit, placed by how far its frame lies along the cue's PC1. If the edits "
-        "act through that direction, they fall on the grey curve, which is that of figure 19.",
+        "Each point is an edit, placed by how far the cue's frame then lies along the cue's PC1. "
+        "Edits of that frame that act through this direction fall on the grey curve, which is that "
+        "of figure 19.",
         "adversaries",
     ),
     Figure(

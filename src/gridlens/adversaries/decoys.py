@@ -19,14 +19,14 @@ CURVE_POINTS = 41
 def adversaries(experiment: Experiment) -> pd.DataFrame:
     study = experiment.study
     edits = {ORIGINAL: [], **study.edits}
-    at_cue = np.arange(experiment.model.card.architecture.context) == experiment.position(
-        study.cue_frame
-    )
     table = experiment.effects(
         pd.DataFrame({"edit": list(edits)}),
         experiment.under(list(edits.values())),
         projection=np.array(
-            [experiment.projections(experiment.windows(edit)) @ at_cue for edit in edits.values()]
+            [
+                experiment.coordinates(experiment.edited(edit)[:, study.cue_frame])
+                for edit in edits.values()
+            ]
         ),
     )
     published = dict(published_shares(study, experiment.model.card.origin.get("sha256")))

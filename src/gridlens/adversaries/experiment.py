@@ -93,11 +93,15 @@ class Experiment:
         return restored(logit_diff, self.original, self.flipped)
 
     @torch.inference_mode()
+    def coordinates(self, frames: NDArray[np.uint8]) -> NDArray[np.float64]:
+        """Each frame's coordinate along the cue's direction."""
+        embedded = self.model.embed_frames(torch.tensor(frames, device=self.model.items.device))
+        return embedded.numpy(force=True) @ self.direction
+
     def projections(self, windows: Windows) -> NDArray[np.float64]:
-        """Each observation's coordinate along the cue's direction, by window and step."""
-        frames = torch.tensor(windows.frames, device=self.model.items.device)
-        by_frame = self.model.embed_frames(frames).numpy(force=True) @ self.direction
-        return np.where(windows.frame == PADDING, 0, by_frame[windows.frame])
+        """The same for each observation, by window and step."""
+        coordinates = self.coordinates(windows.frames)[windows.frame]
+        return np.where(windows.frame == PADDING, 0, coordinates)
 
     def moved(
         self, windows: Windows, distances: NDArray[Any], direction: NDArray[Any]
