@@ -7,6 +7,7 @@ import torch
 
 from gridlens.adversaries.decoys import adversaries, random_decoys
 from gridlens.adversaries.experiment import Experiment
+from gridlens.adversaries.scenes import scene_table
 from gridlens.config import merge
 from gridlens.core.effects import mean_interval, restored
 from gridlens.core.errors import GridlensError
@@ -93,3 +94,8 @@ def test_random_decoys_are_the_edits_own_objects_in_its_own_frames(tmp_path):
     first = drawn.query("draw == 0")
     same = amended(edits={"late": [{"cell": literal_eval(first["cells"].iloc[0]), **change}]})
     assert first["logit_diff"].tolist() == pytest.approx(tried.under([same.edits["late"]])[0])
+
+
+def test_a_study_with_no_views_has_the_start_for_its_figures(tmp_path):
+    scenes = scene_table(experiment(tmp_path, amended().model_copy(update={"views": {}})))
+    assert scenes.query("kind == 'view'")["name"].unique().tolist() == ["start"]

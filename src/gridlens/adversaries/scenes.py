@@ -42,7 +42,7 @@ def scene_table(experiment: Experiment) -> pd.DataFrame:
         for kind, actions in routes.items():
             for step, scene in enumerate(walk(env, seed, actions, may_end=True)):
                 yield scene_row(kind, "", step, scene, [*actions, ""][step])
-        for name, actions in study.views.items():
+        for name, actions in (study.views or {"start": []}).items():
             yield scene_row("view", name, len(actions), walk(env, seed, actions)[-1])
         scenes = walk(env, seed, study.walk)
         for name, edit in {ORIGINAL: [], **study.edits}.items():
