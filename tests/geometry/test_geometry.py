@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as some
 from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
@@ -8,9 +9,11 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
 
 from gridlens.geometry.embeddings import item_table, similarity_table
-from gridlens.geometry.evidence import antipodal_pairs, orthogonal_pairs, pc1_separates
+from gridlens.geometry.evidence import antipodal_pairs, norm_growth, orthogonal_pairs, pc1_separates
 from gridlens.geometry.features import principal_components, subset_rows
+from gridlens.models.importing import import_checkpoint
 from gridlens.studies.choice import shipped_study
+from tests.models.authors_format import random_checkpoint
 
 SEEDS = some.integers(0, 2**32 - 1)
 
@@ -81,3 +84,11 @@ def test_measures_find_a_planted_geometry_and_none_in_noise():
     assert next(pc1_separates(noise, study)).value < 0.5
     pairs = next(orthogonal_pairs(planted, study))
     assert pairs.value < 0.1 and pairs.control > 0.95
+
+
+@pytest.mark.parametrize(("one_hot", "subsets"), [(True, 2), (False, 0)])
+def test_the_indices_of_raw_observations_do_not_pass_for_growth(tmp_path, one_hot, subsets):
+    torch.save(random_checkpoint(one_hot_obs=one_hot), tmp_path / "untrained.pt")
+    embeddings = import_checkpoint(tmp_path / "untrained.pt").items.numpy()
+    growth = [each.value for each in norm_growth(embeddings, shipped_study("memory"))]
+    assert len(growth) == subsets and all(value < 2.5 for value in growth)

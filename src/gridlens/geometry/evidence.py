@@ -29,6 +29,10 @@ def mean(values: NDArray[Any]) -> float:
 
 def norm_growth(embeddings: NDArray[Any], study: Subsets) -> Iterator[Finding]:
     norms = item_table(embeddings)["relative_norm"].to_numpy()
+    # Raw observations make each item its index times one weight, so the first object's are zero
+    # and a key's is five times the initial norm before any training.
+    if not norms[: study.view_size**2].any():
+        return
     rows = {
         name: subset_rows(study, subset.cells).ravel() for name, subset in study.subsets.items()
     }
