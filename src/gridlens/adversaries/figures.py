@@ -48,7 +48,7 @@ def facets(
 def edit_styles(study: Study) -> Iterator[tuple[str, str, str]]:
     """Each edit's name, colour and marker, the same in every figure."""
     yield ORIGINAL, "black", "o"
-    yield FLIPPED, "black", "X"
+    yield FLIPPED, "black", "o"
     for index, (name, marker) in enumerate(zip(study.tests, cycle(MARKERS[1:]))):
         yield name, f"C{index}", marker
 
@@ -56,6 +56,11 @@ def edit_styles(study: Study) -> Iterator[tuple[str, str, str]]:
 def share_legend(figure: Figure) -> None:
     handles, labels = figure.axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 6))
+
+
+def explain_if_empty(axes: Axes, shares: Any) -> None:
+    if np.isnan(shares).all():
+        axes.text(0.5, 0.5, "the controls\nbarely differ", ha="center", transform=axes.transAxes)
 
 
 def draw_restored(folder: Path, study: Study, edits: pd.DataFrame) -> None:
@@ -79,10 +84,7 @@ def draw_restored(folder: Path, study: Study, edits: pd.DataFrame) -> None:
         )
         axes.axhline(1, color=GREY, linewidth=0.6, linestyle="--", zorder=0)
         axes.set(xticks=[], xlim=(-0.6, len(values) - 0.4), ymargin=0.15)
-        if np.isnan(values).all():
-            axes.text(
-                0.5, 0.5, "the controls\nbarely differ", ha="center", transform=axes.transAxes
-            )
+        explain_if_empty(axes, values)
     figure.supylabel("restored logit difference")
     share_legend(figure)
     save(figure, folder / "figures", "fig17_restored")
@@ -98,9 +100,9 @@ def draw_direction(folder: Path, study: Study, edits: pd.DataFrame) -> None:
             axes.plot(curve["coefficient"], curve["logit_diff"], label="set directly", **line)
             for edit, colour, marker in list(edit_styles(study))[: 1 if direct else None]:
                 point = rows[rows["edit"] == edit]
-                axes.plot(
-                    point["projection"], point["logit_diff"], marker, color=colour, label=edit
-                )
+                face = "white" if edit == FLIPPED else colour
+                place = point["projection"], point["logit_diff"]
+                axes.plot(*place, marker, color=colour, markerfacecolor=face, label=edit)
         figure.supxlabel(f"the frame's coordinate along {study.cue} PC1")
         figure.supylabel("logit of {} − logit of {}".format(*study.compare))
         share_legend(figure)
@@ -127,7 +129,10 @@ def draw_beside_published(folder: Path, study: Study, edits: pd.DataFrame) -> No
                 label=study.published.source,
             )
         axes.axvline(1, color=GREY, linewidth=0.6, linestyle="--", zorder=0)
+        axes.update_datalim([(0, 0)])
+        axes.autoscale(axis="x")
         axes.set_title(edit)
+        explain_if_empty(axes, rows["restored"])
     label = ", ".join([*study.factors, "return"]).replace("_", " ")
     grid[0, 0].set(yticks=places, yticklabels=names, ylim=(len(names) - 0.4, -0.6), ylabel=label)
     figure.supxlabel("restored logit difference")

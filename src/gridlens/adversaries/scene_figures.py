@@ -120,7 +120,7 @@ class Scenes:
         save(figure, self.figures, "fig08_views")
 
         last = list(self.of("view", self.variants[-1]).itertuples())
-        examples = [views[0], last[0], last[-1]]
+        examples = [views[0], last[0], *last[1:][-1:]]
         figure, row = panels(1, len(examples), height=3.0)
         for axes, view in zip(row, examples, strict=True):
             draw_grid(axes, frame_of(view))
