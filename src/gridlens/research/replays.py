@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from minigrid.minigrid_env import MiniGridEnv
 from numpy.typing import NDArray
 
 from gridlens.adversaries.experiment import Experiment
@@ -45,35 +46,47 @@ def decisions(experiment: Experiment, windows: Windows) -> NDArray[np.float64]:
     return experiment.compared(experiment.model.decide(windows)).double().numpy()
 
 
+def twinned(
+    experiment: Experiment, env: MiniGridEnv, frames: NDArray[np.uint8], actions: Sequence[int]
+) -> tuple[int, NDArray[np.uint8]] | None:
+    """The scenario in which these actions show these frames, and what they show with its cue
+    flipped. Only a replay can tell, since a first view need not show every factor."""
+    study = experiment.study
+
+    def shown(scenario: int) -> NDArray[np.uint8]:
+        named, seed = [ACTIONS[each] for each in actions[:-1]], experiment.variants[scenario].seed
+        return np.array([scene.frame for scene in walk(env, seed, named, may_end=True)])
+
+    values = [OBJECTS.index(name) for name in study.factors[study.cue].values]
+    for scenario in range(0, len(experiment.labels), len(study.returns)):
+        if (experiment.frames[scenario, 0] == frames[0]).all() and (
+            shown(scenario) == frames
+        ).all():
+            twin = shown(counterparts(experiment, study.cue)[scenario])
+            objects = np.array([frames[..., 0], twin[..., 0]])
+            # The twin's seed may differ in more than the study's factors.
+            if np.isin(objects[:, objects[0] != objects[1]], values).all():
+                return scenario, twin
+    return None
+
+
 def decisive_replays(experiment: Experiment, steps: Steps, count: int) -> list[Replay]:
     """Play `count` episodes again with the cue flipped, and keep those where that matters.
 
     Only episodes in one of the study's own layouts have a flipped twin.
     """
     card, env = experiment.model.card, make_env(experiment.study)
-    twins = counterparts(experiment, experiment.study.cue)
-    starts = {frames[0].tobytes(): scenario for scenario, frames in enumerate(experiment.frames)}
-    scenario_of = np.array([starts.get(frame.tobytes(), -1) for frame in steps.frames])
-    scenario_of = scenario_of[steps.frame[steps.first]]
-    kept = []
-    episodes = generator(0, "replays").permutation(np.flatnonzero(scenario_of >= 0))
-    for episode in episodes[:count].tolist():
-        scenario, rows = (
-            scenario_of[episode],
-            steps.first[episode] + np.arange(steps.length[episode]),
-        )
+    starts = {frames[0].tobytes() for frames in experiment.frames}
+    is_start = np.array([frame.tobytes() in starts for frame in steps.frames])
+    episodes, kept = np.flatnonzero(is_start[steps.frame[steps.first]]), []
+    for episode in generator(0, "replays").permutation(episodes)[:count].tolist():
+        rows = steps.first[episode] + np.arange(steps.length[episode])
         frames = steps.frames[steps.frame[rows]]
         actions, returns = steps.action[rows].tolist(), steps.return_to_go[rows].tolist()
-        seed = experiment.variants[twins[scenario]].seed
-        scenes = walk(env, seed, [ACTIONS[each] for each in actions[:-1]], may_end=True)
-        twin = np.array([scene.frame for scene in scenes])
-        differs = frames[..., 0] != twin[..., 0]
-        # The twin must differ in the cue alone: a layout can share a first view and nothing else.
-        values = [
-            OBJECTS.index(name) for name in experiment.study.factors[experiment.study.cue].values
-        ]
-        if not np.isin([frames[..., 0][differs], twin[..., 0][differs]], values).all():
+        if not (found := twinned(experiment, env, frames, actions)):
             continue
+        scenario, twin = found
+        differs = frames[..., 0] != twin[..., 0]
         ends = range(len(rows))[-LAST_STEPS:]
         histories = [
             (each[: end + 1], actions[:end], returns[: end + 1])
