@@ -1,5 +1,6 @@
 """Groups of related vocabulary items and their directions, from a model and its data alone."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,8 @@ class Sample:
         episodes = generator(0, "discovery").permutation(len(steps.first))[:count]
         context = model.card.architecture.context
         windows = cut_windows(steps, episodes, steps.length[episodes] - 1, context)
+        # An imported model may meet longer episodes than it has time embeddings for.
+        windows = replace(windows, time=windows.time.clip(0, model.card.max_time - 1))
         self.batches = [
             Inputs.of(windows[low : low + WINDOWS_AT_ONCE], model.items.device)
             for low in range(0, len(windows), WINDOWS_AT_ONCE)
