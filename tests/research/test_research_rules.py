@@ -54,6 +54,24 @@ def test_bad_settings_are_refused_before_training(project):
         project, a=MODEL | {"research": {"steering": {"directions": {"d": {"kee (0,0)": 1}}}}}
     )
     assert "directions.d: unknown channel 'kee'" in project.refusal("steering")
+    vast = {
+        "objects": [
+            "key",
+            "ball",
+            "box",
+            "goal",
+            "lava",
+            "door",
+            "floor",
+            "wall",
+            "agent",
+            "empty",
+            "unseen",
+        ],
+        "pairs": 5_000_000,
+    }
+    configure(project, a=MODEL | {"context": 5, "research": {"search": vast}})
+    assert "a.research.search: would score" in project.refusal("search")
     assert not list(project.results.glob("models/*"))
 
 

@@ -1,7 +1,5 @@
 # Discovery, adversary search and the article's open questions.
 
-from gridlens.research import needs as research_needs
-
 
 include: "research_entries.smk"
 

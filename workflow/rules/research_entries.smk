@@ -2,6 +2,7 @@
 
 from gridlens.core import settings as core_settings
 from gridlens.research import catalogue as research_catalogue
+from gridlens.research import needs as research_needs
 from gridlens.research.contrasts import contrasts, making_of
 from gridlens.research.settings import Research
 
@@ -24,6 +25,12 @@ CHOSEN_PARTS = {name: research_of(name).parts for name in RESEARCHED}
 def part_exhibits(part, name):
     """Nothing if the part does not apply to this model."""
     listing, study = PARTS[part], study_of(name)
+    if study and part == "search":
+        place = f"{CONFIG.origin}: models.{RUNS[name].entry}.research.search"
+        with plain_errors():
+            research_needs.check_search(
+                research_of(name).search, task_and_shape(name)[1], study, place
+            )
     if (study or part == "discovery") and (name in TRAINED or "snapshots" not in listing.needs):
         scored = [research_catalogue.RECOVERY] if study and part == "discovery" else []
         yield model_exhibit(name, listing.tables, [*listing.figures, *scored], [f"{part}_measures"])

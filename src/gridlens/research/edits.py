@@ -25,6 +25,7 @@ USUAL_COLOURS = {"wall": "grey", "lava": "red"}
 # Activations in a batch. Larger batches fall out of the processor's cache.
 BATCH_VALUES = 2**17
 STEMS_AT_ONCE = 512
+EDITS_AT_ONCE = 8192
 
 
 def colour_of(name: str, frames: NDArray[np.uint8]) -> int:
@@ -120,8 +121,8 @@ class Edits:
         new = np.where(self.written[edits] & (edits != NO_EDIT)[:, None], self.values[edits], old)
         size = self.experiment.study.view_size
         rows = (np.array([new, old]) + CHANNEL_OFFSETS) * size**2 + (x * size + y)[:, None]
-        added, removed = self.model.items[rows]
-        return (added - removed).sum(1)
+        parts = (self.model.items[part] for part in torch.as_tensor(rows).split(EDITS_AT_ONCE, 1))
+        return torch.cat([(added - removed).sum(1) for added, removed in parts])
 
     def moves(self, scenario: int, edits: NDArray[Any]) -> NDArray[Any]:
         """How far each edit moves its observation along the cue's direction."""

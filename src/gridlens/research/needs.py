@@ -2,18 +2,44 @@
 
 import math
 
+from gridlens.core.errors import GridlensError
 from gridlens.models.architecture import Architecture
 from gridlens.models.needs import SLOW_CORE, analysis_mb, block_weights, steps_mb
-from gridlens.research.settings import Research
+from gridlens.research.settings import Research, Search
 from gridlens.studies.settings import Study
 from gridlens.trajectories.settings import Dataset
+from gridlens.trajectories.vocabulary import OBJECTS
+
+MAX_SEARCHED = 50_000_000
+
+
+def scenario_count(study: Study | None) -> int:
+    return 2 ** len(study.factors) * len(study.returns) if study else 0
+
+
+def sets_searched(settings: Search, shape: Architecture, study: Study) -> int:
+    """At most this many decisions are scored: single edits, pairs, and the greedy steps."""
+    places = min(shape.context, len(study.walk) + 1) * study.view_size**2
+    decoys = places * len(settings.objects or study.objects)
+    greedy = (1 + 2 * len(study.factors)) * (settings.largest - 2) * decoys
+    of_kind = min(settings.pairs, math.comb(decoys, 2)) + greedy
+    return scenario_count(study) * (2 * len(OBJECTS) * places + len(settings.kinds) * of_kind)
+
+
+def check_search(settings: Search, shape: Architecture, study: Study, place: str) -> None:
+    if (count := sets_searched(settings, shape, study)) > MAX_SEARCHED:
+        raise GridlensError(
+            f"{place}: would score up to {count:,} decisions in {scenario_count(study)} scenarios, "
+            f"and the limit is {MAX_SEARCHED:,}. Lower `pairs` or `largest`, or give the study "
+            "fewer factors or returns, or a shorter walk."
+        )
 
 
 def windows_run(part: str, settings: Research, shape: Architecture, study: Study | None) -> int:
-    scenarios = 2 ** len(study.factors) * len(study.returns) if study else 0
+    scenarios = scenario_count(study)
     return {
         "discovery": 2 * settings.discovery.items * settings.discovery.windows,
-        "search": scenarios * len(settings.search.kinds) * settings.search.pairs,
+        "search": sets_searched(settings.search, shape, study) if study else 0,
         "replays": 40 * settings.replays.episodes,
         "detector": 40 * settings.detector.episodes,
         "circuits": 12 * scenarios * shape.layers * (2 + shape.heads) * shape.context,

@@ -12,6 +12,7 @@ from gridlens.core.measures import Finding
 from gridlens.core.seeds import generator
 from gridlens.models.play import play
 from gridlens.research.edits import Edits, padded
+from gridlens.research.needs import check_search
 from gridlens.research.predictions import map_rankings, weak_decoys
 from gridlens.research.results import Results
 from gridlens.research.settings import Kind, Search
@@ -119,6 +120,7 @@ def scored_rows(experiment: Experiment, sets: pd.DataFrame, found: NDArray[Any])
 
 
 def search(experiment: Experiment, settings: Search) -> Results:
+    check_search(settings, experiment.model.card.architecture, experiment.study, "search")
     edits = Edits(experiment, settings.objects)
     every = np.arange(len(edits.table))
     alone = edits.everywhere(every[:, None])
