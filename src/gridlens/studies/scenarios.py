@@ -96,6 +96,8 @@ def check_study(study: Study, place: str) -> None:
             check_flip(study, variant, walk(env, variant.seed, study.walk))
             for actions in study.views.values():
                 walk(env, variant.seed, actions)
+        if set(study.objects) != set(values := study.factors[study.cue].values):
+            raise GridlensError(f"objects: must be the cue's two values, {' and '.join(values)}")
     except GridlensError as error:
         raise GridlensError(f"{place}: {error}") from None
 

@@ -14,9 +14,19 @@ Walk = Annotated[list[Action], Field(max_length=500)]
 Direction = Literal["east", "south", "west", "north"]  # in minigrid's order
 
 ORIGINAL, FLIPPED = "original", "flipped"
+# A factor becomes a column beside these.
 TAKEN_COLUMNS = {
     *("rtg", "edit", "logit_diff", "restored", "reason", "projection", "coefficient"),
     *("x", "y", "draw", "cells", "model", "subject", "seed", "published"),
+    # The search.
+    *("frame", "kind", "object", "decoy", "decoys", "move", "first", "second", "goal", "factor"),
+    *("size", "met", "original", "should_change", "changed", "changed_at_random", "random"),
+    *("clean_outcome", "outcome", "reversed", "arm", "count", "of_two_strong", "spearman"),
+    *("spearman_at_random", "top_by_map", "top_at_random", "top_possible"),
+    # The open questions.
+    *("layer", "head", "site", "token", "token_name", "vector", "untrained", "low", "high"),
+    *("scenario", "best_pair", "study_decoys", "success", "pair_cosine", "explained_variance"),
+    "decoy_strength",
 }
 
 
@@ -102,7 +112,7 @@ class Study(Subsets):
         if FLIPPED not in self.edits or ORIGINAL in self.edits or not self.tests:
             raise ValueError("edits: give `flipped` and at least one other; `original` is implied")
         for name in TAKEN_COLUMNS & self.factors.keys():
-            raise ValueError(f"factors: {name!r} is taken by a column of the results")
+            raise ValueError(f"factors: {name!r} is taken by a column of the results; rename it")
         lists = {name: factor.values for name, factor in self.factors.items()}
         for name in ("compare", "objects", "returns"):
             lists[name] = getattr(self, name)
