@@ -27,6 +27,7 @@ from gridlens.research.activations import record
 from gridlens.research.directions import own_direction
 from gridlens.research.settings import Discovery, Search
 from gridlens.studies.choice import SHIPPED, shipped_study
+from gridlens.studies.scenarios import check_study
 from gridlens.studies.settings import Cell, Study
 from gridlens.trajectories.drawing import draw_grid, number_cells
 from gridlens.trajectories.steps import read_steps
@@ -39,11 +40,16 @@ def index_of(kind: str, name: str, known: Sequence[str]) -> int:
     return known.index(name)
 
 
-def load_model(path: str | Path, device: str = "cpu") -> DecisionTransformer:
-    """From a model's results folder, a .safetensors file, or a checkpoint as the article's."""
-    file = Path(path, "model.safetensors") if Path(path).is_dir() else Path(path)
+def existing(path: str | Path, in_folder: str) -> Path:
+    file = Path(path, in_folder) if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise GridlensError(f"{file}: no such file")
+    return file
+
+
+def load_model(path: str | Path, device: str = "cpu") -> DecisionTransformer:
+    """From a model's results folder, a .safetensors file, or a checkpoint as the article's."""
+    file = existing(path, "model.safetensors")
     if file.suffix == ".safetensors":
         return store.load_model(file, device)
     return import_checkpoint(file).requires_grad_(False).to(device)
@@ -56,6 +62,7 @@ def load_study(model: DecisionTransformer, study: str | Mapping[str, Any] = "mem
     chosen = shipped_study(study) if isinstance(study, str) else parse(Study, dict(study), "study")
     if not chosen.same_task(model.card.task):
         raise GridlensError(f"the study is for {chosen.only_task()}, not {model.card.task}")
+    check_study(chosen, "study")
     return Experiment(model, chosen)
 
 
@@ -100,7 +107,13 @@ class Intervention:
 
     def __call__(self, activations: Tensor) -> Tensor:
         index, result = (slice(None), *np.index_exp[self.at]), activations.clone()
-        result[index] = self.changed(activations)[index]
+        changed = self.changed(activations)
+        try:
+            result[index] = changed[index]
+        except IndexError:
+            raise GridlensError(
+                f"at={self.at!r} is outside {self.site}, of shape {tuple(result.shape[1:])}"
+            ) from None
         return result
 
 
@@ -138,7 +151,13 @@ class Patch(Intervention):
     source: "Run"
 
     def changed(self, activations: Tensor) -> Tensor:
-        return self.source.activations[self.site].expand_as(activations)
+        given = self.source.activations[self.site]
+        if given.shape[1:] != activations.shape[1:] or len(given) not in (1, len(activations)):
+            raise GridlensError(
+                f"the source has {self.site} of shape {tuple(given.shape)}, and this run of "
+                f"{tuple(activations.shape)}; it needs as many windows, or one"
+            )
+        return given.expand_as(activations)
 
 
 @dataclass(frozen=True)
@@ -171,8 +190,8 @@ def run(model: DecisionTransformer, windows: Windows, *interventions: Interventi
 
 
 def discover(model: DecisionTransformer, steps: str | Path, **settings: Any) -> pd.DataFrame:
-    """Groups of items and their directions, by causal effect, from a steps.parquet."""
-    data = read_steps(steps)
+    """Groups of items and their directions, by causal effect, from a dataset's folder or table."""
+    data = read_steps(existing(steps, "steps.parquet"))
     if not data.task.same_task(model.card.task):
         raise GridlensError(f"{steps}: is of {data.task}, not {model.card.task}")
     return recovery.discover(model, data, parse(Discovery, settings, "discover")).tables[

@@ -39,7 +39,8 @@ def test_the_manuals_examples_give_the_reference_values(
     assert len(list(tmp_path.glob("*.png"))) == 3
 
 
-def test_mistakes_are_named(authors):
+def test_mistakes_are_named(authors, tmp_path):
+    pd.DataFrame({"step": [0]}).to_parquet(tmp_path / "steps.parquet")
     model, windows = authors.model, authors.windows()
     for message, mistake in {
         "did you mean '0.residual'": lambda: api.run(
@@ -49,6 +50,11 @@ def test_mistakes_are_named(authors):
         "does not hold step 5": lambda: api.edit_frame(windows, 5, (0, 0), "key"),
         "outside a view": lambda: api.edit_frame(windows, 0, (-1, 0), "key"),
         "no such file": lambda: api.load_model("missing"),
+        "not a dataset's steps": lambda: api.discover(model, tmp_path),
+        "at=99 is outside": lambda: api.run(model, windows, api.Add("final", 99, vector=[1] * 128)),
+        "as many windows": lambda: api.run(
+            model, windows, api.Patch("final", source=api.run(model, windows[:2]))
+        ),
     }.items():
         with pytest.raises(GridlensError, match=message):
             mistake()

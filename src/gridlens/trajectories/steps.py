@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from gridlens.core.errors import GridlensError
 from gridlens.core.tables import read_metadata, write_batches
 from gridlens.trajectories.settings import Task
 
@@ -43,7 +44,11 @@ class Steps:
 
 
 def read_task(path: str | Path) -> Task:
-    return Task.model_validate(read_metadata(path)["task"])
+    if not (task := read_metadata(path).get("task")):
+        raise GridlensError(
+            f"{path}: not a dataset's steps.parquet; import your own with `parquet:` in a config"
+        )
+    return Task.model_validate(task)
 
 
 def read_steps(path: str | Path) -> Steps:
