@@ -42,6 +42,25 @@ groups:
   draw_comparison: comparison
   gather_sweep: sweep
   draw_sweep: sweep
+  research_discovery: discovery
+  draw_research_discovery: discovery
+  draw_research_recovery: discovery
+  research_search: search
+  draw_research_search: search
+  research_replays: replays
+  draw_research_replays: replays
+  research_circuits: circuits
+  draw_research_circuits: circuits
+  research_steering: steering
+  draw_research_steering: steering
+  research_returns: returns
+  draw_research_returns: returns
+  research_dynamics: dynamics
+  draw_research_dynamics: dynamics
+  research_detector: detector
+  draw_research_detector: detector
+  compare_causes: causes
+  draw_causes: causes
   world_map: world
   world_cells: world
   world_view: world
