@@ -12,12 +12,12 @@ gc.freeze()
 gc.set_threshold(50_000)
 
 # Jobs watch this process, and stop if it is killed.
-os.environ["GRIDLENS_SNAKEMAKE_PID"] = str(os.getpid())
+os.environ.update(GRIDLENS_SNAKEMAKE_PID=str(os.getpid()))
 
 # Snakemake puts the interpreter's path into shell commands without quotes.
 if shlex.quote(sys.executable) != sys.executable:
     python_folder, sys.executable = os.path.split(sys.executable)
-    os.environ["PATH"] = os.pathsep.join([python_folder, os.environ["PATH"]])
+    os.environ.update(PATH=os.pathsep.join([python_folder, *os.get_exec_path()]))
 
 
 async def leave_incomplete(persistence, job):

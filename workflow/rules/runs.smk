@@ -39,7 +39,7 @@ def task_and_shape(name):
 
 
 def after_download(wildcards):
-    """No input, for a rule whose params read a checkpoint: only an input can wait for one."""
+    """Only an input can wait for a checkpoint, so params that read one need this empty one."""
     task_and_shape(wildcards.name)
     return []
 
