@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gridlens.claims.criteria import Claim
 from gridlens.claims.estimates import Basis, Estimate, estimate
-from gridlens.core.effects import CONTROLS_TOO_CLOSE
+from gridlens.core.effects import MIN_CONTROL_GAP
 
 HOLDS, FAILS, INCONCLUSIVE = VERDICTS = ("holds", "fails", "inconclusive")
 
@@ -84,7 +84,7 @@ def judge(
 
     verdict, reason = decide(claim, measured, difference)
     if no_value.all():
-        reason = f"Null in every case. Restored shares are null where {CONTROLS_TOO_CLOSE}."
+        reason = f"Null in every case. A share of an effect under {MIN_CONTROL_GAP} is null."
     elif null.any():
         reason += f" Null in {null.sum():,} of {len(null):,} cases"
         lost = seed_count - len(np.unique(seeds[~null]))
