@@ -78,7 +78,14 @@ def test_steering_with_a_users_items_is_the_edit_that_they_spell(authors, refere
 
 
 @pytest.mark.parametrize(
-    "text", ["1,2,-3\n", "\ufeff1\r\n2\r\n\r\n-3\r\n", "1; 2; -3", "[1, 2, -3e0]"]
+    "text",
+    [
+        "1,2,-3\n",
+        "\ufeff1\r\n2\r\n\r\n-3\r\n",
+        "1; 2; -3",
+        "[1, 2, -3e0]",
+        'Probe\n\n# run 7\n"1","2","−3"',
+    ],
 )
 def test_a_direction_reads_as_people_save_it(tmp_path, text):
     (tmp_path / "d.csv").write_bytes(text.encode())

@@ -13,6 +13,8 @@ from gridlens.core.settings import unknown
 from gridlens.trajectories.vocabulary import CHANNELS, item_index
 
 ITEM = re.compile(r"\s*([a-z]+)\s*\(\s*(\d+)\s*,\s*(\d+)\s*\)\s*")
+# The lines above the numbers: a title, a column's name or comments.
+HEADING = re.compile(r'\A(?:[\s,;"]*(?:#|[^\W\d]).*\n)+')
 
 
 def item_row(item: str, view_size: int) -> int:
@@ -34,13 +36,15 @@ def read_direction(name: str, width: int) -> NDArray[Any]:
         if path.suffix.lower() == ".npy":
             vector = np.load(path, mmap_mode="r").squeeze()
         else:
-            vector = np.array(re.findall(r"[^\s,;\[\]]+", path.read_text("utf-8-sig")), float)
+            text = HEADING.sub("", path.read_text("utf-8-sig")).replace("−", "-")
+            vector = np.array(re.findall(r'[^\s,;"\[\]]+', text), float)
         if vector.shape != (width,):
             raise ValueError(f"its shape is {vector.shape}")
         return np.asarray_chkfinite(vector.astype(float))
     except (ValueError, EOFError) as error:
         raise GridlensError(
-            f"{name}: expected {width} numbers, the model's width, and nothing else: {error}"
+            f"{name}: expected {width} numbers, the model's width, with decimal points and no "
+            f"index or thousands marks: {error}"
         ) from None
 
 
