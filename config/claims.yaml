@@ -90,7 +90,6 @@ decoys_transfer:
   statement: Decoys chosen on one architecture also fool another.
   measure: Restored logit difference here, with the cells that other architectures' features rank first.
   control: As many decoys at random cells.
-  article: 0.97
   at_least: 0.5
   versus_control: above
 

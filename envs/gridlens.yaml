@@ -71,7 +71,6 @@ dependencies:
       - pathspec==1.1.1
       - pillow==13.0.0
       - platformdirs==4.16.0
-      - plotly==7.3.0
       - pluggy==1.7.0
       - psutil==7.2.2
       - pulp==3.3.2

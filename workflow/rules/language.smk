@@ -76,7 +76,6 @@ for part, fields in LANGUAGE_SETTINGS.items():
         params:
             script=f"language_{part}.py",
             code=code(f"language_{part}.py"),
-            shared_code=code("language_job.py"),
             loading=settings(COUNTERFACTUALS, "chat", "dtype", "device"),
             settings=settings(COUNTERFACTUALS, *fields),
             pool=language_files(*{"pool"}.intersection(fields)),

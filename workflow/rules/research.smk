@@ -99,7 +99,6 @@ for part, listing in PARTS.items():
             runtime=growing(part_need(research_needs.minutes, part)),
         params:
             code=code(f"research_{part}.py"),
-            shared_code=code("research_job.py"),
             part=part,
             settings=part_settings(part),
             files=part_files(part),

@@ -11,7 +11,7 @@ def threads(settings: WorldSettings, cells: int) -> int:
 
 
 def map_mb(settings: WorldSettings, cells: int) -> float:
-    return 400 + cells / 500
+    return 600 + cells / 500
 
 
 def matrix_mb(settings: WorldSettings, cells: int) -> float:
