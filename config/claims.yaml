@@ -294,6 +294,7 @@ decoys_work_in_data:
   statement: The study's decoys work on the dataset's trajectories, not only on its walk.
   measure: Restored logit difference with the decoys in every frame that shows the cue.
   control: As many decoys at random cells of the same frames.
+  cases: items
   at_least: 0.5
   versus_control: above
 one_head_carries_cue:

@@ -76,7 +76,7 @@ def test_a_share_of_items_has_wilsons_interval(right, items, verdict):
         ([1, NAN, 2], 0, {"at_least": 1}, "holds", "Null in 1 of 3 cases."),
         ([1, 2], [0, NAN], {"versus_control": "above"}, "holds", "Null in 1 of 2 cases."),
         ([1, 2], NAN, {"versus_control": "above"}, "inconclusive", "Too few values have a control"),
-        ([NAN, NAN], 0, {"at_least": 1}, "inconclusive", "Null in every case."),
+        ([NAN, NAN], 0, {"at_least": 1}, "inconclusive", "Null in every case"),
         ([5], 0, {"at_least": 1, "cases": "items"}, "inconclusive", "Too few values for an"),
         ([np.inf, 0.1], 0, {"at_most": 1, "cases": "items"}, "inconclusive", "Some values are inf"),
     ],

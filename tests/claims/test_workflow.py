@@ -21,5 +21,5 @@ def test_an_untrained_model_and_a_dead_teleporter_fail_their_claims(project):
     assert set(model["interval"]) == {"95% interval over seeds"}
     # Such a model ignores the cue, so there is no flip for decoys to restore.
     assert model.loc["decoys_restore", "verdict"] == "inconclusive"
-    assert "share of an effect under 0.1 is null" in model.loc["decoys_restore", "reason"]
+    assert "an effect under 0.1" in model.loc["decoys_restore", "reason"]
     assert world["verdict"].to_dict() == {"wormhole_fold": "fails", "wormhole_paths": "fails"}

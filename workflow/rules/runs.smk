@@ -103,9 +103,13 @@ def check_weights_and_studies():
 
         import_checkpoint(checkpoint_file(name))
     for name in {study_name(name) for name in local} - {None}:
+        from gridlens.adversaries.published import published_shares
         from gridlens.studies.scenarios import check_study
 
-        check_study(STUDIES.by_name[name], f"{CONFIG.origin}: studies.{name}")
+        study = STUDIES.by_name[name]
+        check_study(study, f"{CONFIG.origin}: studies.{name}")
+        if study.published:
+            list(published_shares(study, study.published.sha256.lower()))
 
 
 with plain_errors():

@@ -57,10 +57,7 @@ def random_decoys(experiment: Experiment, edit: Sequence[Change]) -> pd.DataFram
     conditions = pd.DataFrame(
         {"draw": range(RANDOM_DRAWS), "cells": [" ".join(map(str, draw)) for draw in draws]}
     )
-    moved = [
-        [change.model_copy(update={"cell": cell}) for change, cell in zip(edit, draw, strict=False)]
-        for draw in draws
-    ]
+    moved = [[change.at(cell) for change, cell in zip(edit, draw, strict=False)] for draw in draws]
     return experiment.effects(conditions, experiment.under(moved))
 
 

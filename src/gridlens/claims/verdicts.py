@@ -84,7 +84,7 @@ def judge(
 
     verdict, reason = decide(claim, measured, difference)
     if no_value.all():
-        reason = f"Null in every case. A share of an effect under {MIN_CONTROL_GAP} is null."
+        reason = f"Null in every case: nothing to compare, or an effect under {MIN_CONTROL_GAP}."
     elif null.any():
         reason += f" Null in {null.sum():,} of {len(null):,} cases"
         lost = seed_count - len(np.unique(seeds[~null]))

@@ -144,7 +144,7 @@ def replay_decoys(experiment: Experiment, steps: Steps, settings: Replays) -> Re
         frames = []
         for replay in replays:
             drawn = [free[index] for index in random.permutation(len(free))[: len(joint)]]
-            edit = joint if cells == "study" else experiment.decoys(drawn)
+            edit = joint if cells == "study" else list(map(Change.at, joint, drawn))
             at = replay.sightings[: 1 if placed == "first sighting" else None]
             frames.append(with_decoys(experiment, replay, edit, kind, at))
         found = (

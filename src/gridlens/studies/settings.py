@@ -17,7 +17,7 @@ ORIGINAL, FLIPPED = "original", "flipped"
 # A factor becomes a column beside these.
 TAKEN_COLUMNS = {
     *("rtg", "edit", "logit_diff", "restored", "reason", "projection", "coefficient"),
-    *("x", "y", "draw", "cells", "model", "subject", "seed", "published"),
+    *("x", "y", "draw", "cells", "model", "subject", "seed", "published", "moved_along", "undone"),
     # The search.
     *("frame", "kind", "object", "decoy", "decoys", "move", "first", "second", "goal", "factor"),
     *("size", "met", "original", "should_change", "changed", "changed_at_random", "random"),
@@ -49,6 +49,9 @@ class Change(Settings):
     @classmethod
     def expand(cls, given: Any) -> Any:
         return {"cell": given} if isinstance(given, list | tuple) else given
+
+    def at(self, cell: Cell) -> "Change":
+        return self.model_copy(update={"cell": cell})
 
 
 class Subset(Settings):
