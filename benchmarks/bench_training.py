@@ -23,6 +23,7 @@ from gridlens.trajectories.teacher import generate
 
 PEER = "transformers DecisionTransformerModel"
 SIZES = [{"width": 128, "layers": 2, "heads": 4}, {"width": 256, "layers": 3, "heads": 8}]
+SHORT = Recipe(steps=3000, device="cpu")
 SEEDS = [10, 11, 12]
 STEPS_BETWEEN_CHECKS = 25
 
@@ -69,7 +70,7 @@ def throughput(steps: Steps, device: str) -> Iterator[Comparison]:
 
 def time_to_solve(make: Callable[..., Trainer | PeerTrainer], seed: int) -> tuple[float, int]:
     """Seconds and steps from no data to the right action in all eight scenarios."""
-    recipe, started = Recipe(device="cpu"), time.perf_counter()
+    recipe, started = SHORT, time.perf_counter()
     steps = memory_steps()
     experiment = Experiment(
         new_model(steps, recipe, seed).requires_grad_(False), shipped_study("memory")
@@ -97,7 +98,7 @@ def comparisons() -> Iterator[Comparison]:
         )
     note = (
         f"median of {len(SEEDS)} seeds; steps {[each[1] for each in ours]} against "
-        f"{[each[1] for each in peer]}, stopped at {Recipe().steps}"
+        f"{[each[1] for each in peer]}, stopped at {SHORT.steps}"
     )
     seconds = [statistics.median(each[0] for each in runs) for runs in (ours, peer)]
     yield Comparison("from nothing to all 8 scenarios, one core", PEER, *seconds, 2, note)

@@ -28,11 +28,13 @@ models:
     sha256: 0cff2a1214e385ecaef4714a4fd65b9d1729c3588070d72103e169728f2ea2d4
     dataset: memory
     research: {}
-  base: {dataset: memory, seeds: [0, 1, 2], research: {}}
+  # Half the default length, since there are 18 of these.
+  base: {dataset: memory, steps: 3000, seeds: [0, 1, 2], research: {}}
 
   # Each changes one setting of `base`, and is compared with it seed by seed.
   no_wandering: &varied
     dataset: memory_direct
+    steps: 3000
     seeds: [0, 1, 2]
     figures: false
     research: {parts: [causes]}

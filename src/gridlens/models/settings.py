@@ -18,7 +18,8 @@ class TrainingDecoys(Settings):
 
 
 class Recipe(Architecture):
-    steps: int = Field(3000, ge=0, le=100_000_000)
+    # Half as many solve the Memory task for most seeds, but not for all.
+    steps: int = Field(6000, ge=0, le=100_000_000)
     batch_size: int = Field(64, ge=1, le=65_536)
     learning_rate: float = Field(2e-3, gt=0)
     # On the blocks' matrices only: the article's embeddings had none.
