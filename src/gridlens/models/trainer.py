@@ -2,6 +2,8 @@
 
 import copy
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +30,19 @@ FRAME_BUCKET = 32
 def learning_rate(recipe: Recipe, step: int) -> float:
     warming = min(1.0, (step + 1) / (WARM_UP_SHARE * recipe.steps + 1))
     return recipe.learning_rate * warming * (0.51 + 0.49 * math.cos(math.pi * step / recipe.steps))
+
+
+@contextmanager
+def ordered_sums(device: str) -> Iterator[None]:
+    """On CUDA, a large batch's embedding gradients are otherwise summed in no fixed order."""
+    if device != "cuda" or torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 def new_model(steps: Steps, recipe: Recipe, seed: int) -> DecisionTransformer:
@@ -87,7 +102,8 @@ class Trainer:
     def update(self, inputs: Inputs) -> None:
         self.optimizer.zero_grad()
         loss = action_loss(self.logits(inputs), inputs)
-        loss.backward()
+        with ordered_sums(self.device):
+            loss.backward()
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
         self.optimizer.step()
         self.loss_sum += loss.detach()
