@@ -44,8 +44,8 @@ def check_same_function(steps: Steps, recipe: Recipe) -> None:
 
 def seconds_a_step(trainers: list[Trainer | PeerTrainer], device: str) -> list[float]:
     """Rounds alternate between the trainers, so that a busy moment hits all alike."""
-    count, rounds = 100 if device == "cuda" else 5, []
-    for _ in range(6):
+    count, rounds = 100 if device == "cuda" else 10, []
+    for _ in range(8):
         for trainer in trainers:
             started = time.perf_counter()
             for _ in range(count):
