@@ -225,7 +225,9 @@ def test_a_collected_stochastic_task_trains_and_plays(project, collected):
     ],
 )
 def test_an_unfit_minari_dataset_is_refused(tmp_path, clean, damage, cause):
-    write_table(clean.query("episode < 2"), tmp_path / "steps.parquet", {"task": {"task": "memory"}})
+    write_table(
+        clean.query("episode < 2"), tmp_path / "steps.parquet", {"task": {"task": "memory"}}
+    )
     export_minari(tmp_path / "steps.parquet", tmp_path / "mine-v0")
     file = tmp_path / "mine-v0" / "data" / "metadata.json"
     about = json.loads(file.read_text())
