@@ -3,7 +3,12 @@
 import re
 from functools import cache
 
-from gridlens.models.checkpoint_settings import architecture_of, read_settings, task_of
+from gridlens.models.checkpoint_settings import (
+    architecture_of,
+    check_checksum,
+    read_settings,
+    task_of,
+)
 from gridlens.models.entries import Imported, model_runs
 from gridlens.studies.choice import Studies
 
@@ -89,10 +94,8 @@ def check_local_checkpoints():
     for name, entry in IMPORTED.items():
         if not entry.is_remote:
             found = checksum(entry.checkpoint, f"models.{name}.checkpoint")
-            if entry.sha256 not in (None, found):
-                raise CONFIG.error(
-                    f"models.{name}: {entry.checkpoint} has SHA-256 {found}, not {entry.sha256}"
-                )
+            place = f"{CONFIG.origin}: models.{name}: {entry.checkpoint}"
+            check_checksum(place, found, entry.sha256)
             study_name(name)
 
 

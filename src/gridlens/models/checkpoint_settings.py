@@ -29,6 +29,11 @@ REQUIRED = ("d_model", "n_heads", "d_mlp", "n_layers", "n_ctx", "env_id")
 MAX_INDEX_BYTES = 2**24
 
 
+def check_checksum(name: str, found: str, expected: str | None) -> None:
+    if expected not in (None, found):
+        raise GridlensError(f"{name}: has SHA-256 {found}, but the config expects {expected}")
+
+
 def pickled_strings(path: Path) -> list[str]:
     with zipfile.ZipFile(path) as archive:
         (index,) = (file for file in archive.infolist() if file.filename.endswith("/data.pkl"))

@@ -6,14 +6,9 @@ import requests
 
 from gridlens.core.errors import GridlensError
 from gridlens.core.files import atomic, sha256
-from gridlens.models.checkpoint_settings import read_settings
+from gridlens.models.checkpoint_settings import check_checksum, read_settings
 
 MAX_BYTES = 8 * 2**30
-
-
-def check_checksum(name: str, found: str, expected: str | None) -> None:
-    if expected not in (None, found):
-        raise GridlensError(f"{name}: has SHA-256 {found}, but the config expects {expected}")
 
 
 def download_checkpoint(url: str, expected: str | None, path: str | Path) -> None:
