@@ -9,11 +9,11 @@ from gridlens.models.training import Workspace, train
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")
 
 
-@pytest.mark.parametrize("mlp", ["plain", "gated"])
-def test_training_on_the_gpu_follows_the_cpu(steps, mlp):
+@pytest.mark.parametrize("given", [{}, {"mlp": "gated"}, {"shared_channels": True, "mirror": True}])
+def test_training_on_the_gpu_follows_the_cpu(steps, given):
     windows = Batches(steps, Recipe(), seed=0).validation()
     on_cpu, on_gpu = (
-        train(steps, Recipe(mlp=mlp, steps=20, device=device))[0] for device in ("cpu", "cuda")
+        train(steps, Recipe(**given, steps=20, device=device))[0] for device in ("cpu", "cuda")
     )
     assert on_gpu.items.is_cuda
     torch.testing.assert_close(on_gpu.decide(windows), on_cpu.decide(windows), atol=0.02, rtol=0)

@@ -10,6 +10,7 @@ from gridlens.models.settings import Recipe
 from gridlens.models.trainer import Trainer
 from gridlens.models.training import train
 from gridlens.studies.choice import shipped_study
+from gridlens.trajectories.vocabulary import OBJECTS, item_index
 
 TINY = Recipe(width=16, steps=12, batch_size=8, device="cpu")
 
@@ -35,13 +36,23 @@ def test_a_seed_repeats_exactly_and_another_differs(steps):
     assert not torch.equal(first["items"], other["items"])
 
 
-def test_folding_the_mean_observation_away_changes_no_logit(steps):
-    trainer = Trainer(steps, TINY, seed=0)
+@pytest.mark.parametrize("shared", [False, True])
+def test_folding_the_mean_and_shared_channels_away_changes_no_logit(steps, shared):
+    trainer = Trainer(steps, TINY.model_copy(update={"shared_channels": shared}), seed=0)
     trainer.advance()
     windows = trainer.batches.validation()
     centred = trainer.logits(Inputs.of(windows))
     torch.testing.assert_close(trainer.finished_model()(windows), centred, atol=1e-4, rtol=0)
     assert (trainer.model(windows) - centred).abs().max() > 0.1
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_only_shared_channels_teach_an_item_that_never_occurs(steps, shared):
+    assert not (steps.frames[:, 0, 0, 0] == OBJECTS.index("key")).any()
+    recipe = TINY.model_copy(update={"shared_channels": shared})
+    before, after = Trainer(steps, recipe, 0).model.items, train(steps, recipe)[0].items
+    moved = (after - before)[item_index("key", 0, 0, 7)].abs().max()
+    assert (moved > 1e-3) if shared else (moved == 0)
 
 
 def test_held_out_episodes_are_never_trained_on(steps):

@@ -21,7 +21,8 @@ from gridlens.trajectories.teacher import generate
 from tests.workflow.tiny import DATASETS, MODEL, checkpointed_step, wait_for
 
 SHAPE = {key: MODEL[key] for key in MODEL.keys() & Recipe.model_fields}
-RECIPE = Recipe(**SHAPE | {"steps": 40, "decoys": {"share": 0.5}})
+OPTIONS = {"decoys": {"share": 0.5}, "shared_channels": True, "mirror": True}
+RECIPE = Recipe(**SHAPE | OPTIONS | {"steps": 40})
 TARGET = "results/models/m-seed0/model.safetensors"
 
 

@@ -10,9 +10,10 @@ from gridlens.core.seeds import generator
 from gridlens.models.settings import Recipe, TrainingDecoys
 from gridlens.models.windows import PADDING, Windows, cut_windows
 from gridlens.trajectories.steps import Steps
-from gridlens.trajectories.vocabulary import OBJECTS
+from gridlens.trajectories.vocabulary import ACTIONS, OBJECTS
 
 LAST_STEPS = 3
+LEFT, RIGHT = ACTIONS.index("left"), ACTIONS.index("right")
 
 
 class Batches:
@@ -45,15 +46,27 @@ class Batches:
         )
         episodes = self.episodes[self.firsts[variant] + random.integers(self.counts[variant])]
         windows = self.windows(episodes, random)
-        return (
-            with_decoys(windows, self.recipe.decoys, random)
-            if self.recipe.decoys.share
-            else windows
-        )
+        if self.recipe.mirror:
+            windows = mirrored(windows, random.random(len(windows)) < 0.5)
+        if self.recipe.decoys.share:
+            windows = with_decoys(windows, self.recipe.decoys, random)
+        return windows
 
     def validation(self, count: int = 512) -> Windows:
         random = generator(self.seed, "validation")
         return self.windows(random.choice(self.held_out, count), random)
+
+
+def mirrored(windows: Windows, chosen: NDArray[np.bool_]) -> Windows:
+    """The chosen windows as they would go in the mirror image of their world."""
+    swapped = chosen[:, None] & (windows.frame != PADDING)
+    turned = swapped & np.isin(windows.action, (LEFT, RIGHT))
+    return replace(
+        windows,
+        frames=np.concatenate([windows.frames, windows.frames[:, ::-1]]),
+        frame=windows.frame + swapped * len(windows.frames),
+        action=np.where(turned, LEFT + RIGHT - windows.action, windows.action),
+    )[:]
 
 
 def with_decoys(windows: Windows, decoys: TrainingDecoys, random: np.random.Generator) -> Windows:

@@ -139,14 +139,16 @@ class DecisionTransformer(nn.Module):
         items = frames.flatten(1).long() * self.card.task.view_size**2 + self.item_offsets
         return self.items.new_zeros(len(frames), len(self.items)).scatter_(1, items, 1)
 
-    def embed_frames(self, frames: Tensor, centre: Tensor | None = None) -> Tensor:
-        present = self.present_items(frames)
-        return Product.apply(present if centre is None else present - centre, self.items.T, None)
+    def embed_frames(self, frames: Tensor) -> Tensor:
+        return Product.apply(self.present_items(frames), self.items.T, None)
 
-    def embed(self, inputs: Inputs, hook: Hook = unhooked, centre: Tensor | None = None) -> Tensor:
+    def embed(self, inputs: Inputs, hook: Hook = unhooked) -> Tensor:
         """The stream before the first block, by window, token and feature."""
+        return self.tokens(inputs, self.embed_frames(inputs.frames), hook)
+
+    def tokens(self, inputs: Inputs, embedded_frames: Tensor, hook: Hook = unhooked) -> Tensor:
         # Row 0 is the zero observation of padding.
-        table = functional.pad(self.embed_frames(inputs.frames, centre), (0, 0, 1, 0))
+        table = functional.pad(embedded_frames, (0, 0, 1, 0))
         observations = hook("observation", functional.embedding(inputs.frame - PADDING, table))
         actions = functional.embedding(inputs.action % len(self.actions), self.actions)
         times = functional.embedding(inputs.time, self.times)

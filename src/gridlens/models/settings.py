@@ -30,6 +30,11 @@ class Recipe(Architecture):
     # The share of windows that end on an episode's last three steps, where its outcome is decided.
     from_end: Share = 0.9
     decoys: TrainingDecoys = TrainingDecoys()
+    # Learn, besides each item's embedding, one for its channel at all cells, so that what a key
+    # means at one cell carries over to the others. It shapes the geometry, so it is not a default.
+    shared_channels: bool = False
+    # Swap left and right in half the windows. Only for a task whose rules favour neither.
+    mirror: bool = False
     held_out: float = Field(0.05, gt=0, le=0.5)  # the share of episodes never trained on
     snapshots: int = Field(10, ge=1, le=1000)
     # Weights depend on the order of sums, so on these two; they never depend on --cores.

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from gridlens.core.devices import choose_device
+from gridlens.core.products import Product
 from gridlens.core.seeds import generator
 from gridlens.models.architecture import Card
 from gridlens.models.batches import Batches
@@ -20,7 +21,7 @@ from gridlens.models.network import DecisionTransformer, Inputs
 from gridlens.models.settings import Recipe
 from gridlens.models.windows import PADDING
 from gridlens.trajectories.steps import Steps
-from gridlens.trajectories.vocabulary import ACTIONS, CHANNEL_OFFSETS
+from gridlens.trajectories.vocabulary import ACTIONS, CHANNEL_OFFSETS, CHANNELS
 
 WARM_UP_SHARE = 0.03
 # oneDNN builds a kernel for each shape, so the number of frames is rounded up to few values.
@@ -67,10 +68,14 @@ class Trainer:
         # Most of a frame is the same in all frames, and drowns the part that matters.
         sample = torch.tensor(steps.frames[generator(seed, "centre").choice(steps.frame, 4096)])
         self.centre = self.model.present_items(sample.to(self.device)).mean(0)
+        self.weights = dict(self.model.named_parameters())
+        if recipe.shared_channels:
+            channels = torch.zeros(len(CHANNELS), 1, recipe.width, device=self.device)
+            self.weights["channels"] = nn.Parameter(channels)
 
         on_gpu = self.device == "cuda"
         matrices = [weight for weight in self.model.blocks.parameters() if weight.dim() == 2]
-        others = [weight for weight in self.model.parameters() if weight not in set(matrices)]
+        others = [weight for weight in self.weights.values() if weight not in set(matrices)]
         self.rate = torch.zeros((), device=self.device)
         decayed: dict[str, Any] = {"params": matrices, "weight_decay": recipe.weight_decay}
         self.optimizer = torch.optim.AdamW(
@@ -96,15 +101,23 @@ class Trainer:
             self.update(inputs)
         self.step += 1
 
+    def item_embeddings(self) -> Tensor:
+        if not self.recipe.shared_channels:
+            return self.model.items
+        by_channel = self.model.items.unflatten(0, (len(CHANNELS), -1))
+        return (by_channel + self.weights["channels"]).flatten(0, 1)
+
     def logits(self, inputs: Inputs) -> Tensor:
-        return self.model.transform(self.model.embed(inputs, centre=self.centre))
+        centred = self.model.present_items(inputs.frames) - self.centre
+        frames = Product.apply(centred, self.item_embeddings().T, None)
+        return self.model.transform(self.model.tokens(inputs, frames))
 
     def update(self, inputs: Inputs) -> None:
         self.optimizer.zero_grad()
         loss = action_loss(self.logits(inputs), inputs)
         with ordered_sums(self.device):
             loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0, foreach=True)
         self.optimizer.step()
         self.loss_sum += loss.detach()
 
@@ -132,7 +145,8 @@ class Trainer:
         """A copy that needs no centring: each cell has one state, so states carry the mean."""
         model = copy.deepcopy(self.model).requires_grad_(False)
         cells = model.card.task.view_size**2
-        model.items[CHANNEL_OFFSETS[-1] * cells :] -= self.centre @ self.model.items / cells
+        model.items.copy_(self.item_embeddings())
+        model.items[CHANNEL_OFFSETS[-1] * cells :] -= self.centre @ model.items / cells
         return model
 
     def state(self) -> dict[str, Tensor]:
@@ -141,10 +155,12 @@ class Trainer:
             for index, values in self.optimizer.state_dict()["state"].items()
             for name, value in values.items()
         }
-        return {**self.model.state_dict(), **moments, "loss_sum": self.loss_sum}
+        return {**self.weights, **moments, "loss_sum": self.loss_sum}
 
+    @torch.no_grad()
     def load_state(self, tensors: dict[str, Tensor], step: int) -> None:
-        self.model.load_state_dict({name: tensors[name] for name in self.model.state_dict()})
+        for name, weight in self.weights.items():
+            weight.copy_(tensors[name])
         saved = self.optimizer.state_dict()
         for key, value in tensors.items():
             if key.startswith("optimizer/"):
