@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gridlens.core.style import BLUE, GREY, SEQUENTIAL, panels, save
+from gridlens.core.style import BLUE, GREY, SEQUENTIAL, panels, save, write_values
 from gridlens.core.tables import read_table
 from gridlens.studies.settings import FLIPPED, ORIGINAL, Study
 
@@ -195,17 +195,8 @@ def draw_comparison(folder: Path, study: Study) -> None:
         cells = transfer.groupby("source")["cells"].first()[models]
         axes.set_yticks(places, [f"{model}: {where}" for model, where in cells.items()])
         axes.set_xticks(places, models, rotation=35, ha="right", rotation_mode="anchor")
-    for (row, column), value in np.ndenumerate(values if len(models) <= 12 else []):
-        text = "–" if np.isnan(value) else f"{value:z.2f}"
-        axes.text(
-            column,
-            row,
-            text,
-            ha="center",
-            va="center",
-            fontsize=7,
-            color="white" if value < 0.55 else "black",
-        )
+    if len(models) <= 12:
+        write_values(image)
     axes.set(xlabel="attacked model", ylabel="model that chose the cells")
     figure.colorbar(image, label="restored logit difference", extend="both", shrink=0.8)
     save(figure, folder / "figures", "transfer")

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from gridlens.core.files import atomic
 
@@ -15,6 +17,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (f"C{index}" for index in range(
 GREY = "#8a8a8a"
 DIVERGING = "RdBu_r"
 SEQUENTIAL = "viridis"
+LUMA = (0.299, 0.587, 0.114)  # how bright red, green and blue look
 FULL_WIDTH = 7.0  # inches: the text width of a two-column paper
 
 
@@ -24,6 +27,20 @@ def panels(
     """A figure and its axes, as `pyplot.subplots` gives them but with no global state."""
     figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **grid)
+
+
+def write_values(image: AxesImage, least: float = 0, size: float = 7) -> None:
+    """Number the cells of a heat map, except those nearer to zero than `least`."""
+    values = np.ma.filled(np.ma.asarray(image.get_array(), np.float64), np.nan)
+    light = image.to_rgba(values)[..., :3] @ LUMA > 0.5
+    for (row, column), value in np.ndenumerate(values):
+        if abs(value) < least:
+            continue
+        text = "–" if np.isnan(value) else f"{value:z.2f}".replace("-", "−")
+        colour = "black" if light[row, column] or np.isnan(value) else "white"
+        image.axes.text(
+            column, row, text, ha="center", va="center", size=size, color=colour, in_layout=False
+        )
 
 
 def save(figure: Figure, folder: str | Path, name: str) -> None:

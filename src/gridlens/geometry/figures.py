@@ -11,7 +11,7 @@ from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
 from gridlens.core.seeds import generator
-from gridlens.core.style import BLUE, DIVERGING, GREY, ORANGE, panels, save
+from gridlens.core.style import BLUE, DIVERGING, GREY, ORANGE, panels, save, write_values
 from gridlens.core.tables import read_table, read_vectors
 from gridlens.trajectories.drawing import number_cells, outline
 from gridlens.trajectories.vocabulary import CHANNEL_OFFSETS, CHANNELS
@@ -77,23 +77,6 @@ def heat_map(axes: Axes, values: NDArray[Any], limit: float = 1) -> AxesImage:
     return axes.imshow(values, cmap=DIVERGING, vmin=-limit, vmax=limit, interpolation="none")
 
 
-def write_values(axes: Axes, values: NDArray[Any], limit: float, least: float) -> None:
-    for (row, column), value in np.ndenumerate(values):
-        if abs(value) >= least * limit:
-            colour = "white" if abs(value) > 0.6 * limit else "black"
-            text = f"{value:.2f}".replace("-", "−")
-            axes.text(
-                column,
-                row,
-                text,
-                ha="center",
-                va="center",
-                fontsize=6,
-                color=colour,
-                in_layout=False,
-            )
-
-
 def draw_similarity(folder: Path) -> None:
     pairs = read_table(folder / "similarity.parquet")
     items = pairs[pairs["relation"] == "same item"]
@@ -151,8 +134,7 @@ class Features:
             vectors = self.vectors[self.items.get_indexer(members["item"])]
             norms = np.linalg.norm(vectors, axis=1).clip(1e-12)
             cosines = vectors @ vectors.T / np.outer(norms, norms)
-            heat_map(left, cosines)
-            write_values(left, cosines, 1, 0 if len(members) <= 10 else np.inf)
+            write_values(heat_map(left, cosines), 0 if len(members) <= 10 else np.inf, size=6)
             left.set_xticks(
                 range(len(members)),
                 members["item"],
@@ -211,7 +193,7 @@ class Features:
                     .to_numpy()
                 )
                 image = heat_map(axes, values, limit)
-                write_values(axes, values, limit, 0.15 if len(values) < 10 else np.inf)
+                write_values(image, 0.15 * limit if len(values) < 10 else np.inf, size=6)
                 number_cells(axes, len(values))
                 for x, y in set(zip(members["x"], members["y"], strict=True)):
                     outline(axes, x, y, "black").set_linewidth(0.9)

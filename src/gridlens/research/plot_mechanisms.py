@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from gridlens.core.style import DIVERGING, GREY, SEQUENTIAL, panels, save
+from gridlens.core.style import DIVERGING, GREY, SEQUENTIAL, panels, save, write_values
 from gridlens.core.tables import read_table
 from gridlens.studies.settings import Study
 
@@ -59,11 +58,9 @@ def draw_circuits(folder: Path, study: Study) -> None:
     values = wide(terms[terms["token"] == terms["token"].max()], "term", "after", "variance")
     figure, axes = panels(height=0.9 + 0.22 * len(values))
     shares = (values / values.sum()).rename(index=lambda term: term.replace("rtg", "return"))
-    figure.colorbar(labelled_map(axes, shares), label="share of variance")
-    for (row, column), share in np.ndenumerate(shares.to_numpy()):
-        if share >= 0.005:
-            colour = "black" if share > 0.6 else "white"
-            axes.text(column, row, f"{share:.2f}", ha="center", va="center", color=colour, size=7)
+    image = labelled_map(axes, shares)
+    write_values(image, least=0.005)
+    figure.colorbar(image, label="share of variance")
     axes.set_xlabel("the last token's stream, after")
     save(figure, folder / "figures", "interactions")
 
