@@ -234,6 +234,14 @@ options_help:
 
 # --- Beyond the MemoryDT article: discovery, search and its open questions
 
+solves_unseen_layouts:
+  stage: models
+  statement: The model solves layouts that its training data lacks.
+  measure: Share of those layouts on which its likeliest actions succeed, asked for its highest return.
+  control: Random actions from the same starts, for as many steps.
+  cases: items
+  at_least: 0.95
+  versus_control: above
 discovery_finds_features:
   stage: models
   statement: The study's directions can be found from the model and its data alone.

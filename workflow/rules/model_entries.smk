@@ -10,7 +10,7 @@ TEACHER_EPISODES = 4000
 
 
 def training_exhibits(name):
-    yield model_exhibit(name, ["play"])
+    yield model_exhibit(name, ["play"], measures=["play_measures"])
     if name in TRAINED:
         yield model_exhibit(name, ["curves"], model_catalogue.FIGURES)
 

@@ -106,6 +106,7 @@ rule play_model:
         download=after_download,
     output:
         play=f"{RESULTS}/{MODEL}/play.parquet",
+        measures=f"{RESULTS}/{MODEL}/play_measures.parquet",
     log:
         f"{LOGS}/play_model/{{name}}.log",
     conda:
@@ -117,6 +118,7 @@ rule play_model:
         code=code("model_play.py"),
         returns=lambda wildcards: getattr(study_of(wildcards.name), "returns", None),
         episodes=lambda wildcards: RUNS[wildcards.name].settings.play_episodes,
+        about=about,
     script:
         "../scripts/model_play.py"
 

@@ -3,7 +3,10 @@
 import pandas as pd
 
 
+def best_play(play: pd.DataFrame) -> pd.DataFrame:
+    """The episodes in which a model takes its best actions, asked for its highest return."""
+    return play[(play["policy"] == "greedy") & (play["rtg"] == play["rtg"].max())]
+
+
 def success_rate(play: pd.DataFrame) -> float:
-    """The share of episodes that a model wins by its best actions, asked for its highest return."""
-    greedy = play[play["policy"] == "greedy"]
-    return float((greedy["outcome"][greedy["rtg"] == greedy["rtg"].max()] == "success").mean())
+    return float((best_play(play)["outcome"] == "success").mean())

@@ -124,16 +124,3 @@ def evaluate(
                     for seed, each in zip(seeds, play(model, seeds, wanted, random), strict=True)
                 ]
     return pa.table(list(zip(*rows, strict=True)), schema=SCHEMA)
-
-
-def describe_play(table: pa.Table) -> str:
-    """How often greedy play succeeds at the highest return, on new layouts and on the rest."""
-    rows = table.to_pandas().query("policy == 'greedy' and rtg == rtg.max()")
-    names = {False: "unseen layouts", True: "layouts seen in training"}
-    parts = [
-        f"{(group['outcome'] == 'success').mean():.1%} of {len(group):,} episodes on "
-        f"{group['layout'].nunique():,} {names.get(seen, 'layouts that it may have seen')}"
-        for seen, group in rows.groupby("seen", dropna=False)
-    ]
-    caveat = "; no layout was unseen" if (rows["seen"].eq(True)).all() else ""
-    return f"at return {rows['rtg'].max():g} it succeeds in {' and '.join(parts)}{caveat}"

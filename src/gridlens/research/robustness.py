@@ -6,6 +6,7 @@ import pandas as pd
 from gridlens.adversaries.experiment import Experiment
 from gridlens.geometry.embeddings import unit
 from gridlens.geometry.features import principal_components, subset_rows
+from gridlens.models.outcomes import success_rate
 from gridlens.research.edits import Edits
 from gridlens.research.results import Results
 
@@ -23,12 +24,11 @@ def measure_robustness(experiment: Experiment, play: pd.DataFrame) -> Results:
     free = embeddings[subset_rows(study, experiment.free_cells())]
     real = embeddings[subset_rows(study, [each.cell for each in study.edits["flipped"]])]
     decoy, cue = (np.abs(np.subtract(*each) @ experiment.direction) for each in (free, real))
-    greedy = play[(play["policy"] == "greedy") & (play["rtg"] == play["rtg"].max())]
     table = experiment.labels.assign(
         scenario=experiment.names,
         best_pair=best.where(decides),
         study_decoys=joint.where(decides),
-        success=(greedy["outcome"] == "success").mean(),
+        success=success_rate(play),
         pair_cosine=unit(subset).prod(axis=0).sum(axis=-1).mean(),
         explained_variance=principal_components(subset).explained[0],
         decoy_strength=decoy.max(initial=0) / cue.max(),

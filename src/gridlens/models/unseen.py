@@ -1,0 +1,49 @@
+"""How a model plays on layouts that its training data lacks."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+from minigrid.minigrid_env import MiniGridEnv
+
+from gridlens.core.measures import Finding
+from gridlens.core.seeds import generator
+from gridlens.models.architecture import Card
+from gridlens.models.outcomes import best_play
+from gridlens.models.play import PATIENCE
+from gridlens.trajectories.tasks import make_env
+
+
+def wins_by_chance(env: MiniGridEnv, card: Card, seed: int) -> bool:
+    """Whether random actions succeed in as many steps as the model gets."""
+    env.reset(seed=seed)
+    for action in generator(seed, "chance").integers(card.actions, size=PATIENCE * card.max_time):
+        _, reward, terminated, truncated, _ = env.step(action)
+        if terminated or truncated:
+            return terminated and float(reward) > 0
+    return False
+
+
+def unseen_findings(play: pa.Table, card: Card) -> Iterator[Finding]:
+    """A case for each unseen layout, however many episodes fell on it."""
+    rows, env = best_play(play.to_pandas()), make_env(card.task)
+    for _, episodes in rows[rows["seen"].eq(False)].groupby("layout", sort=False):
+        seeds = episodes["layout_seed"].tolist()
+        yield Finding(
+            "solves_unseen_layouts",
+            f"layout of seed {seeds[0]}",
+            (episodes["outcome"] == "success").mean(),
+            sum(wins_by_chance(env, card, seed) for seed in seeds) / len(seeds),
+        )
+
+
+def describe_play(play: pa.Table) -> str:
+    """How often the model succeeds, on new layouts and on the rest."""
+    rows = best_play(play.to_pandas())
+    names = {False: "unseen layouts", True: "layouts seen in training"}
+    parts = [
+        f"{(group['outcome'] == 'success').mean():.1%} of {len(group):,} episodes on "
+        f"{group['layout'].nunique():,} {names.get(seen, 'layouts that it may have seen')}"
+        for seen, group in rows.groupby("seen", dropna=False)
+    ]
+    caveat = "; no layout was unseen" if (rows["seen"].eq(True)).all() else ""
+    return f"at return {rows['rtg'].max():g} it succeeds in {' and '.join(parts)}{caveat}"
