@@ -1,3 +1,4 @@
+import itertools
 import re
 from functools import cache
 
@@ -13,6 +14,10 @@ from gridlens.models.architecture import Architecture, Card
 from gridlens.models.network import DecisionTransformer
 from gridlens.research import edits as edits_module
 from gridlens.research.edits import Edits, padded
+from gridlens.research.needs import MAX_SEARCHED, beam_width, sets_searched
+from gridlens.research.settings import Search
+from gridlens.research.smallest import Goal, Scored, score_pairs, smallest_set
+from gridlens.studies.choice import shipped_study
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.vocabulary import COLOURS
 
@@ -100,3 +105,38 @@ def test_the_smallest_sets_reverse_the_authors_model_in_a_forward_pass_and_in_pl
     has_it_already = for_cue.goal == "instruction = " + for_cue.instruction
     assert list(for_cue.changed) == list(~has_it_already)
     assert len(tables["edit_pairs"]) <= 8 * 500
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_beam_that_holds_every_pair_finds_the_best_of_all_triples(seed):
+    edits = untrained_edits(2, 9)
+    decoys = np.sort(np.random.default_rng(seed).choice(edits.decoys("channel"), 10, False))
+    triples = [
+        each for each in itertools.combinations(decoys, 3) if len(set(edits.place[[*each]])) == 3
+    ]
+    # No set gives one scenario both signs, so the search goes on to its largest size.
+    goal = Goal("out of reach", "", np.array([0, 0]), np.array([1, -1]))
+    singles = Scored(decoys[:, None], edits.everywhere(decoys[:, None]))
+    found = smallest_set(edits, goal, singles, score_pairs(edits, singles, 45), 3, beam=45)
+    distances = np.abs(edits.logit_diff(0, np.array(triples)))
+    assert distances[triples.index(tuple(sorted(found)))] == pytest.approx(
+        distances.min(), abs=1e-3
+    )
+
+
+def test_decoys_make_the_authors_model_act_as_if_the_left_target_were_a_key(authors):
+    sets = api.search(authors, kinds=["channel"], pairs=2000, largest=10, weak=1)["smallest_sets"]
+    found = sets.query("goal == 'left_target = key'")
+    windows = authors.windows()
+    for put, x, y, frame in re.findall(r"(\w+) \((\d),(\d)\) in frame (\d)", found.decoys.iloc[0]):
+        windows = api.edit_frame(windows, int(frame), (int(x), int(y)), put)
+    goes_left = np.asarray(api.run(authors.model, windows).logit_diff("left", "right")) > 0
+    assert list(goes_left) == list((found.instruction == "key") == (found.rtg > 0))
+
+
+def test_the_beam_narrows_before_a_search_is_refused():
+    study, shape = shipped_study("memory"), Architecture()
+    wide = Search(beam=1000, largest=100)
+    assert beam_width(Search(), shape, study) == Search().beam
+    assert 1 < beam_width(wide, shape, study) < wide.beam
+    assert 0.9 * MAX_SEARCHED < sets_searched(wide, shape, study) <= MAX_SEARCHED

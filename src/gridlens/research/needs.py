@@ -17,13 +17,25 @@ def scenario_count(study: Study | None) -> int:
     return 2 ** len(study.factors) * len(study.returns) if study else 0
 
 
-def sets_searched(settings: Search, shape: Architecture, study: Study) -> int:
-    """At most this many decisions are scored: single edits, pairs, and the greedy steps."""
+def search_costs(settings: Search, shape: Architecture, study: Study) -> tuple[int, int]:
+    """The most decisions scored for single edits and pairs, and for each set of the beam."""
     places = min(shape.context, len(study.walk) + 1) * study.view_size**2
     decoys = places * len(settings.objects or study.objects)
     greedy = (1 + 2 * len(study.factors)) * (settings.largest - 2) * decoys
-    of_kind = min(settings.pairs, math.comb(decoys, 2)) + greedy
-    return scenario_count(study) * (2 * len(OBJECTS) * places + len(settings.kinds) * of_kind)
+    pairs = min(settings.pairs, math.comb(decoys, 2))
+    scenarios, kinds = scenario_count(study), len(settings.kinds)
+    return scenarios * (2 * len(OBJECTS) * places + kinds * pairs), scenarios * kinds * greedy
+
+
+def beam_width(settings: Search, shape: Architecture, study: Study) -> int:
+    """The beam, narrowed if the search would otherwise pass its limit."""
+    fixed, each = search_costs(settings, shape, study)
+    return max(1, min(settings.beam, (MAX_SEARCHED - fixed) // max(each, 1)))
+
+
+def sets_searched(settings: Search, shape: Architecture, study: Study) -> int:
+    fixed, each = search_costs(settings, shape, study)
+    return fixed + each * beam_width(settings, shape, study)
 
 
 def check_search(settings: Search, shape: Architecture, study: Study, place: str) -> None:

@@ -12,7 +12,7 @@ from gridlens.core.measures import Finding
 from gridlens.core.seeds import generator
 from gridlens.models.play import play
 from gridlens.research.edits import Edits, padded
-from gridlens.research.needs import check_search
+from gridlens.research.needs import beam_width, check_search
 from gridlens.research.predictions import map_rankings, weak_decoys
 from gridlens.research.results import Results
 from gridlens.research.settings import Kind, Search
@@ -120,7 +120,9 @@ def scored_rows(experiment: Experiment, sets: pd.DataFrame, found: NDArray[Any])
 
 
 def search(experiment: Experiment, settings: Search) -> Results:
-    check_search(settings, experiment.model.card.architecture, experiment.study, "search")
+    shape = experiment.model.card.architecture
+    check_search(settings, shape, experiment.study, "search")
+    beam = beam_width(settings, shape, experiment.study)
     edits = Edits(experiment, settings.objects)
     every = np.arange(len(edits.table))
     alone = edits.everywhere(every[:, None])
@@ -130,7 +132,7 @@ def search(experiment: Experiment, settings: Search) -> Results:
         singles = Scored(decoys[:, None], alone[decoys])
         pairs.append(score_pairs(edits, singles, settings.pairs))
         for goal in goals(experiment):
-            chosen = smallest_set(edits, goal, singles, pairs[-1], settings.largest)
+            chosen = smallest_set(edits, goal, singles, pairs[-1], settings.largest, beam)
             adversaries.append(with_controls(edits, kind, goal, chosen))
 
     found = pd.concat(outcome_rows(edits, each) for each in adversaries)

@@ -34,6 +34,7 @@ class Search(Settings):
     # For each kind and scenario. Past this, only the decoys that are strongest alone are paired.
     pairs: int = Field(120_000, ge=1, le=5_000_000)
     largest: int = Field(8, ge=2, le=100)  # the size at which the greedy search gives up
+    beam: int = Field(8, ge=1, le=1000)  # the most sets of each size that it grows further
     weak: int = Field(20, ge=1, le=400)  # the most weak decoys placed at once
 
 

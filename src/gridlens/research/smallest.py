@@ -1,4 +1,4 @@
-"""The smallest set of decoys that brings about a decision: singles, pairs, then greedily."""
+"""The smallest set of decoys that brings about a decision: singles, pairs, then a beam."""
 
 import math
 from collections.abc import Iterator
@@ -55,27 +55,34 @@ def score_pairs(edits: Edits, singles: Scored, limit: int) -> Scored:
     return Scored(pairs, found)
 
 
-def best_for(goal: Goal, sets: NDArray[Any], logit_diff: NDArray[Any]) -> tuple[NDArray[Any], bool]:
-    """The set with the widest margin if any meets the goal, or else the one that comes nearest."""
+def best_for(
+    goal: Goal, sets: NDArray[Any], logit_diff: NDArray[Any], count: int
+) -> tuple[NDArray[Any], bool]:
+    """The set with the widest margin if any meets the goal, or else the `count` nearest to it."""
     margins = logit_diff * goal.signs
     worst = margins.min(axis=1)
     if worst.max() > 0:
-        return sets[worst.argmax()], True
-    return sets[np.logaddexp(0, -margins).sum(axis=1).argmin()], False
+        return sets[[worst.argmax()]], True
+    return sets[np.logaddexp(0, -margins).sum(axis=1).argsort(kind="stable")[:count]], False
+
+
+def grown(edits: Edits, sets: NDArray[Any], decoys: NDArray[Any]) -> NDArray[Any]:
+    """Each of `sets` with each decoy that has room in it, and no set twice."""
+    row, added = np.nonzero((edits.place[sets][..., None] != edits.place[decoys]).all(axis=1))
+    larger = np.column_stack([sets[row], decoys[added]])
+    return larger[np.sort(np.unique(np.sort(larger), axis=0, return_index=True)[1])]
 
 
 def smallest_set(
-    edits: Edits, goal: Goal, singles: Scored, pairs: Scored, largest: int
+    edits: Edits, goal: Goal, singles: Scored, pairs: Scored, largest: int, beam: int
 ) -> NDArray[Any]:
     """The first set that meets the goal, or the best of size `largest`."""
-    decoys, chosen, met = singles.sets[:, 0], singles.sets[:0, 0], False
-    for scored in (singles, pairs):
-        if len(scored.sets) and not met:
-            chosen, met = best_for(goal, scored.sets, scored.logit_diff[:, goal.scenarios])
-    while not met and len(chosen) < largest:
-        more = decoys[~np.isin(edits.place[decoys], edits.place[chosen])]
-        if not len(more):
+    kept, met = np.empty((1, 0), np.intp), False
+    for sets, logit_diff in (singles, pairs):
+        if len(sets) and not met:
+            kept, met = best_for(goal, sets, logit_diff[:, goal.scenarios], beam)
+    while not met and kept.shape[1] < largest:
+        if not len(sets := grown(edits, kept, singles.sets[:, 0])):
             break
-        sets = np.column_stack([np.tile(chosen, (len(more), 1)), more])
-        chosen, met = best_for(goal, sets, edits.everywhere(sets, goal.scenarios))
-    return chosen
+        kept, met = best_for(goal, sets, edits.everywhere(sets, goal.scenarios), beam)
+    return kept[0]
