@@ -4,6 +4,7 @@
 #   versus_control      the measure must lie `above` or `below` its control, pair by pair
 #   margin              and by more than this
 #   cases: items        cases are a sample, so one seed still gives a 95% interval over them
+#   cases: shared_items the same, and further seeds repeat that sample: the interval stays over it
 #   article             the source's own value, where it gives one
 #
 # A claim holds if its whole interval meets every criterion, fails if the whole interval misses
@@ -239,7 +240,7 @@ solves_unseen_layouts:
   statement: The model solves layouts that its training data lacks.
   measure: Share of those layouts on which its likeliest actions succeed, asked for its highest return.
   control: Random actions from the same starts, for as many steps.
-  cases: items
+  cases: shared_items
   at_least: 0.95
   versus_control: above
 discovery_finds_features:

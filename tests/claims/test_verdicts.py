@@ -18,8 +18,9 @@ def claim(**criteria):
     return Claim(stage="models", statement="S", measure="M", control="C", **criteria)
 
 
-def judged(values, controls=0, seeds=NAN, **criteria):
-    arrays = np.broadcast_arrays(*(np.array(each, float) for each in (values, controls, seeds)))
+def judged(values, controls=0, seeds=NAN, names=0, **criteria):
+    columns = (np.array(each, float) for each in (values, controls, seeds, names))
+    arrays = np.broadcast_arrays(*columns)
     return judge(claim(**criteria), *arrays)
 
 
@@ -33,6 +34,15 @@ def test_seeds_count_once_however_many_cases_they_have():
     assert (found.low, found.high) == student([2, 4, 9])
     assert (found.difference_low, found.difference_high) == student([2, 3, 7])
     assert (found.interval, found.seeds, found.cases) == ("95% interval over seeds", 3, 5)
+
+
+def test_more_seeds_do_not_narrow_an_interval_over_items_that_they_share():
+    found = judged(
+        [1] * 9, 0, np.repeat([0, 1, 2], 3), [0, 1, 2] * 3, cases="shared_items", at_least=0.95
+    )
+    wilson = stats.binomtest(3, 3).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(tuple(wilson))
+    assert (found.verdict, found.seeds) == ("inconclusive", 3)
 
 
 @pytest.mark.parametrize("seed", [NAN, 3])

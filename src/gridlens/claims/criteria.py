@@ -15,7 +15,7 @@ class Claim(Settings):
     measure: str
     control: str
     article: float | None = None
-    cases: Literal["items"] | None = None
+    cases: Literal["items", "shared_items"] | None = None
     at_least: float | None = None
     at_most: float | None = None
     versus_control: Literal["above", "below"] | None = None

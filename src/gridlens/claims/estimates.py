@@ -24,17 +24,18 @@ class Estimate(NamedTuple):
     high: float
 
 
-def seed_means(values: NDArray[Any], seeds: NDArray[Any]) -> NDArray[Any]:
-    """The mean of each seed's values that are not NaN, for the seeds that have any."""
+def group_means(values: NDArray[Any], groups: NDArray[Any]) -> NDArray[Any]:
+    """The mean of each group's values that are not NaN, for the groups that have any."""
     known = ~np.isnan(values)
-    group = np.unique(seeds[known], return_inverse=True)[1]
+    group = np.unique(groups[known], return_inverse=True)[1]
     return np.bincount(group, values[known]) / np.bincount(group)
 
 
 def estimate(
-    values: NDArray[Any], seeds: NDArray[Any], basis: Basis, *, paired: bool = False
+    values: NDArray[Any], groups: NDArray[Any], basis: Basis, *, paired: bool = False
 ) -> Estimate:
-    sample = seed_means(values, seeds) if basis is Basis.SEEDS else values[~np.isnan(values)]
+    """Values of one group count as one observation."""
+    sample = group_means(values, groups)
     if not len(sample):
         return Estimate(np.nan, np.nan, np.nan)
     if basis is Basis.RANGE:

@@ -37,13 +37,14 @@ def gather_measures(files: Iterable[str | Path], claims: Mapping[str, Claim]) ->
 
 
 def by_subject(measures: pa.Table) -> Iterator[tuple[str, str, list[NDArray[Any]]]]:
-    """Each claim and subject with its values, controls and seeds, in which null is NaN."""
-    columns = ["value", "control", "seed"]
+    """Each claim and subject with its values, controls, seeds and cases. A null number is NaN."""
+    columns = ["value", "control", "seed", "case"]
     groups = measures.group_by(["claim", "subject"], use_threads=False).aggregate(
         [(column, "list") for column in columns]
     )
     for row in range(len(groups)):
-        lists = (groups[f"{column}_list"][row].values.cast(pa.float64()) for column in columns)
+        *numbers, cases = (groups[f"{column}_list"][row].values for column in columns)
+        lists = [*(each.cast(pa.float64()) for each in numbers), cases]
         arrays = [each.to_numpy(zero_copy_only=False) for each in lists]
         yield groups["claim"][row].as_py(), groups["subject"][row].as_py(), arrays
 

@@ -71,15 +71,24 @@ def decide(claim: Claim, measured: Estimate, difference: Estimate) -> tuple[str,
 
 @np.errstate(invalid="ignore")  # infinite measures
 def judge(
-    claim: Claim, values: NDArray[Any], controls: NDArray[Any], seeds: NDArray[Any]
+    claim: Claim,
+    values: NDArray[Any],
+    controls: NDArray[Any],
+    seeds: NDArray[Any],
+    cases: NDArray[Any],
 ) -> Judgement:
     """The arrays have one entry a case. NaN stands for a null value, control or seed."""
     seed_count = len(np.unique(seeds))
-    basis = Basis.SEEDS if seed_count > 1 else Basis.ITEMS if claim.cases else Basis.RANGE
-    measured = estimate(values, seeds, basis)
-    difference = estimate(values - controls, seeds, basis, paired=True)
+    if claim.cases == "shared_items":
+        basis, groups = Basis.ITEMS, cases
+    elif seed_count > 1:
+        basis, groups = Basis.SEEDS, seeds
+    else:
+        basis, groups = Basis.ITEMS if claim.cases else Basis.RANGE, np.arange(len(values))
+    measured = estimate(values, groups, basis)
+    difference = estimate(values - controls, groups, basis, paired=True)
     no_value = np.isnan(values)
-    control = estimate(np.where(no_value, np.nan, controls), seeds, basis).value
+    control = estimate(np.where(no_value, np.nan, controls), groups, basis).value
     null = no_value | np.isnan(controls) if claim.versus_control else no_value
 
     verdict, reason = decide(claim, measured, difference)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gridlens.claims.criteria import Claim
-from gridlens.claims.estimates import Basis, seed_means
+from gridlens.claims.estimates import Basis, group_means
 from gridlens.claims.table import by_subject
 from gridlens.claims.verdicts import FAILS, VERDICTS
 from gridlens.core.tables import read_arrow
@@ -56,8 +56,8 @@ class Finding:
 def read_findings(results: Path, claims: Mapping[str, Claim]) -> list[Finding]:
     """One for each claim in the file; those that the run did not measure have no rows."""
     by_seed = {
-        (name, subject): seed_means(values, seeds)
-        for name, subject, (values, _, seeds) in by_subject(
+        (name, subject): group_means(values, seeds)
+        for name, subject, (values, _, seeds, _) in by_subject(
             read_arrow(results / "measures.parquet")
         )
     }
