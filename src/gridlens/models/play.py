@@ -1,6 +1,6 @@
 """A model playing its task, in minigrid itself."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gridlens.core.seeds import generator
+from gridlens.models.architecture import Card
 from gridlens.models.network import DecisionTransformer
 from gridlens.models.windows import history_windows
-from gridlens.trajectories.layouts import layout_id
+from gridlens.trajectories.layouts import layout_id, lookalikes
 from gridlens.trajectories.memory import variant
 from gridlens.trajectories.tasks import make_env
 
@@ -91,6 +92,17 @@ def play(
     return episodes
 
 
+def known_layouts(
+    card: Card, seeds: Sequence[int], trained_on: Collection[int | None]
+) -> Iterator[bool | None]:
+    """Whether training showed each seed's layout, turned or mirrored; None if nobody can say."""
+    env, mirror = make_env(card.task), card.origin.get("recipe", {}).get("mirror", False)
+    for seed in seeds:
+        env.reset(seed=seed)
+        known = any(layout in trained_on for layout in lookalikes(env, mirror))
+        yield known or (None if None in trained_on else False)
+
+
 def evaluate(
     model: DecisionTransformer,
     returns: Sequence[float],
@@ -102,9 +114,9 @@ def evaluate(
     A fresh seed may give a layout that the model knows. `trained_on` holds the ids of those, and
     None if the training data has others that are not known.
     """
-    otherwise = None if None in trained_on else False
     rows: list[Any] = []
     every_seed = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + count)
+    seen = dict(zip(every_seed, known_layouts(model.card, every_seed, trained_on), strict=True))
     for policy, random in [("greedy", None), ("sampled", generator(0, "play"))]:
         for wanted in returns:
             for first in range(0, count, EPISODES_AT_ONCE):
@@ -115,7 +127,7 @@ def evaluate(
                         wanted,
                         seed,
                         each.layout,
-                        each.layout in trained_on or otherwise,
+                        seen[seed],
                         each.variant,
                         len(each.actions),
                         each.reward,

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,11 +28,28 @@ class Start(NamedTuple):
     mission: str
 
 
+def images_of_layout(env: MiniGridEnv) -> Iterator[int]:
+    """Hashes of a reset environment's grid, agent and mission, as it is and then reflected.
+
+    Each is a reflection of the one before, so every second one is a rotation of the first.
+    """
+    grid, (x, y), facing = env.grid.encode(), map(int, env.agent_pos), env.agent_dir
+    for image in range(8):
+        content = grid.tobytes() + f"{[x, y]} {facing} {env.mission}".encode()
+        yield int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
+        if image % 2:
+            grid, x, y, facing = grid.swapaxes(0, 1), y, x, (1 - facing) % 4
+        else:
+            grid, y, facing = grid[:, ::-1], grid.shape[1] - 1 - y, -facing % 4
+
+
 def layout_id(env: MiniGridEnv) -> int:
-    """A hash of a reset environment's grid, agent and mission."""
-    rest = f"{[*map(int, env.agent_pos)]} {env.agent_dir} {env.mission}"
-    digest = hashlib.blake2b(env.grid.encode().tobytes() + rest.encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return next(images_of_layout(env))
+
+
+def lookalikes(env: MiniGridEnv, mirror: bool) -> list[int]:
+    """The layouts whose episodes show this one: views turn with the agent, so its rotations do."""
+    return list(images_of_layout(env))[:: 1 if mirror else 2]
 
 
 def distinct_starts(dataset: Dataset) -> list[Start]:
