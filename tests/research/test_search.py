@@ -1,4 +1,3 @@
-import itertools
 import re
 from functools import cache
 
@@ -107,26 +106,29 @@ def test_the_smallest_sets_reverse_the_authors_model_in_a_forward_pass_and_in_pl
     assert len(tables["edit_pairs"]) <= 8 * 500
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_beam_that_holds_every_pair_finds_the_best_of_all_triples(seed):
-    edits = untrained_edits(2, 9)
-    decoys = np.sort(np.random.default_rng(seed).choice(edits.decoys("channel"), 10, False))
-    triples = [
-        each for each in itertools.combinations(decoys, 3) if len(set(edits.place[[*each]])) == 3
-    ]
-    # No set gives one scenario both signs, so the search goes on to its largest size.
+def test_a_beam_that_holds_every_pair_finds_triples_that_one_greedy_line_misses(monkeypatch):
+    edits, random = untrained_edits(2, 9), np.random.default_rng(0)
+    compared, found = edits.experiment.compared, {1: 0, 45: 0}
+    # No set gives one scenario both signs, so the best set is the one that comes nearest to 0.
     goal = Goal("out of reach", "", np.array([0, 0]), np.array([1, -1]))
-    singles = Scored(decoys[:, None], edits.everywhere(decoys[:, None]))
-    found = smallest_set(edits, goal, singles, score_pairs(edits, singles, 45), 3, beam=45)
-    distances = np.abs(edits.logit_diff(0, np.array(triples)))
-    assert distances[triples.index(tuple(sorted(found)))] == pytest.approx(
-        distances.min(), abs=1e-3
-    )
+    for _ in range(5):
+        decoys = edits.apart(random.permutation(edits.decoys("channel")))[:10]
+        planted = np.sort(decoys[:3])
+        aim = edits.logit_diff(0, planted[None]).item()
+        with monkeypatch.context() as patch:
+            patch.setattr(edits.experiment, "compared", lambda x, at=aim: 1e3 * (compared(x) - at))
+            singles = Scored(decoys[:, None], edits.everywhere(decoys[:, None]))
+            pairs = score_pairs(edits, singles, 45)
+            for beam in found:
+                chosen = smallest_set(edits, goal, singles, pairs, largest=3, beam=beam)
+                found[beam] += sorted(chosen) == list(planted)
+    assert found[1] < found[45] == 5
 
 
 def test_decoys_make_the_authors_model_act_as_if_the_left_target_were_a_key(authors):
-    sets = api.search(authors, kinds=["channel"], pairs=2000, largest=10, weak=1)["smallest_sets"]
+    sets = api.search(authors, kinds=["channel"], weak=1)["smallest_sets"]
     found = sets.query("goal == 'left_target = key'")
+    assert found["met"].all()
     windows = authors.windows()
     for put, x, y, frame in re.findall(r"(\w+) \((\d),(\d)\) in frame (\d)", found.decoys.iloc[0]):
         windows = api.edit_frame(windows, int(frame), (int(x), int(y)), put)
