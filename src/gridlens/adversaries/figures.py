@@ -191,11 +191,15 @@ def draw_comparison(folder: Path, study: Study) -> None:
     )
     figure, axes = panels(height=min(2.2 + 0.35 * len(models), 7))
     image = axes.imshow(values, cmap=SEQUENTIAL, vmin=0, vmax=1, interpolation="none")
+    roomy = len(models) <= 12
     if named:
         cells = transfer.groupby("source")["cells"].first()[models]
         axes.set_yticks(places, [f"{model}: {where}" for model, where in cells.items()])
-        axes.set_xticks(places, models, rotation=35, ha="right", rotation_mode="anchor")
-    if len(models) <= 12:
+        slant = 35 if roomy else 90
+        axes.set_xticks(
+            places, models, rotation=slant, ha="right", va="center", rotation_mode="anchor"
+        )
+    if roomy:
         write_values(image)
     axes.set(xlabel="attacked model", ylabel="model that chose the cells")
     figure.colorbar(image, label="restored logit difference", extend="both", shrink=0.8)
