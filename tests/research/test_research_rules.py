@@ -81,4 +81,4 @@ def test_the_shipped_config_compares_each_change_with_its_base(project):
     planned = project.configure(config).run("causes", "--dry-run")
     compared = planned.split("rule compare_causes:")[1].split("output:")[0]
     for name in ["base", "no_wandering", "gated", "no_weight_decay", "longer", "with_decoys"]:
-        assert compared.count(f"models/{name}-seed") == 3
+        assert compared.count(f"models/{name}-seed") == len(config["models"][name]["seeds"])

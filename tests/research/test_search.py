@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from gridlens import api
 from gridlens.models.architecture import Architecture, Card
 from gridlens.models.network import DecisionTransformer
+from gridlens.models.training import torch_threads
 from gridlens.research import edits as edits_module
 from gridlens.research.edits import Edits, padded
 from gridlens.research.needs import MAX_SEARCHED, beam_width, sets_searched
@@ -126,7 +127,9 @@ def test_a_beam_that_holds_every_pair_finds_triples_that_one_greedy_line_misses(
 
 
 def test_decoys_make_the_authors_model_act_as_if_the_left_target_were_a_key(authors):
-    sets = api.search(authors, kinds=["channel"], weak=1)["smallest_sets"]
+    # Beside another test process, two threads spend most of their time waiting for each other.
+    with torch_threads(1):
+        sets = api.search(authors, kinds=["channel"], weak=1)["smallest_sets"]
     found = sets.query("goal == 'left_target = key'")
     assert found["met"].all()
     windows = authors.windows()

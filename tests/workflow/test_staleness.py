@@ -79,7 +79,7 @@ def test_what_leaves_the_config_leaves_the_summaries_and_the_report(finished):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"models": {"m": {"play_episodes": 5}}}, jobs("play_model") | SWEEP | REPORT),
+        ({"models": {"m": {"play_episodes": 5}}}, jobs("play_model") | SWEEP | VERDICTS),
         (
             {"studies": {"memory": {"coefficients": [0, 1]}}},
             jobs("try_decoys draw_decoys") | SWEEP | COMPARISON | VERDICTS,
