@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gridlens.adversaries.experiment import Experiment
+from gridlens.adversaries.experiment import Experiment, scattered
 from gridlens.adversaries.published import published_shares
 from gridlens.core.effects import restored
 from gridlens.core.seeds import generator
@@ -43,21 +43,11 @@ def decoy_map(experiment: Experiment) -> pd.DataFrame:
 
 def random_decoys(experiment: Experiment, edit: Sequence[Change]) -> pd.DataFrame:
     """An edit's decoys, each in its own frame, moved to free cells that the edit does not use."""
-    used = [change.cell for change in edit]
-    free = [
-        cell
-        for cell in experiment.free_cells([change.frame for change in edit])
-        if cell not in used
-    ]
+    free = experiment.free_cells([change.frame for change in edit])
     random = generator(0, "random decoys")
-    draws = [
-        [free[index] for index in random.permutation(len(free))[: len(used)]]
-        for _ in range(RANDOM_DRAWS)
-    ]
-    conditions = pd.DataFrame(
-        {"draw": range(RANDOM_DRAWS), "cells": [" ".join(map(str, draw)) for draw in draws]}
-    )
-    moved = [[change.at(cell) for change, cell in zip(edit, draw, strict=False)] for draw in draws]
+    moved = [scattered(edit, free, random) for _ in range(RANDOM_DRAWS)]
+    cells = [" ".join(str(change.cell) for change in draw) for draw in moved]
+    conditions = pd.DataFrame({"draw": range(RANDOM_DRAWS), "cells": cells})
     return experiment.effects(conditions, experiment.under(moved))
 
 

@@ -21,6 +21,16 @@ from gridlens.trajectories.tasks import make_env
 from gridlens.trajectories.vocabulary import ACTIONS, OBJECTS
 
 
+def scattered(
+    edit: Sequence[Change], free: Sequence[Cell], random: np.random.Generator
+) -> list[Change]:
+    """An edit's changes, moved to random ones of the free cells that it does not use."""
+    used = {change.cell for change in edit}
+    spare = [cell for cell in free if cell not in used]
+    drawn = random.permutation(len(spare))
+    return [change.at(spare[index]) for change, index in zip(edit, drawn, strict=False)]
+
+
 class Experiment:
     """Scenarios run by variant, then return. Arrays are indexed by scenario unless they say so."""
 

@@ -9,7 +9,7 @@ import pandas as pd
 from minigrid.minigrid_env import MiniGridEnv
 from numpy.typing import NDArray
 
-from gridlens.adversaries.experiment import Experiment
+from gridlens.adversaries.experiment import Experiment, scattered
 from gridlens.core.effects import MIN_CONTROL_GAP, restored
 from gridlens.core.seeds import generator
 from gridlens.models.windows import Windows, history_windows
@@ -133,8 +133,7 @@ def replay_windows(
 def replay_decoys(experiment: Experiment, steps: Steps, settings: Replays) -> Results:
     replays = decisive_replays(experiment, steps, settings.episodes)
     joint, random = experiment.study.edits[experiment.study.joint], generator(0, "replay cells")
-    used = [change.cell for change in joint]
-    free = [cell for cell in experiment.free_cells() if cell not in used]
+    free = experiment.free_cells()
     episodes = pd.DataFrame(
         [(r.episode, len(r.frames) - 1, len(r.sightings), r.original, r.flipped) for r in replays],
         columns=["episode", "step", "sightings", "original", "flipped"],
@@ -143,8 +142,8 @@ def replay_decoys(experiment: Experiment, steps: Steps, settings: Replays) -> Re
     def trial(cells: str, kind: Kind, placed: str) -> pd.DataFrame:
         frames = []
         for replay in replays:
-            drawn = [free[index] for index in random.permutation(len(free))[: len(joint)]]
-            edit = joint if cells == "study" else list(map(Change.at, joint, drawn))
+            drawn = scattered(joint, free, random)
+            edit = joint if cells == "study" else drawn
             at = replay.sightings[: 1 if placed == "first sighting" else None]
             frames.append(with_decoys(experiment, replay, edit, kind, at))
         found = (
