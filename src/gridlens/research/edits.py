@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -124,9 +125,12 @@ class Edits:
         parts = (self.model.items[part] for part in torch.as_tensor(rows).split(EDITS_AT_ONCE, 1))
         return torch.cat([(added - removed).sum(1) for added, removed in parts])
 
-    def moves(self, scenario: int, edits: NDArray[Any]) -> NDArray[Any]:
-        """How far each edit moves its observation along the cue's direction."""
-        return self.shifts(scenario, edits).numpy(force=True) @ self.experiment.direction
+    @cached_property
+    def moves(self) -> NDArray[Any]:
+        """By scenario and edit: how far it moves its observation along the cue's direction."""
+        every = np.arange(len(self.table))
+        shifts = (self.shifts(scenario, every) for scenario in range(len(self.streams)))
+        return np.array([each.numpy(force=True) @ self.experiment.direction for each in shifts])
 
     @torch.inference_mode()
     def logit_diff(self, scenario: int, sets: NDArray[Any]) -> NDArray[np.float32]:

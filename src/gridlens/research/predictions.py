@@ -24,8 +24,7 @@ RANKING_COLUMNS = ["spearman", "spearman_at_random", "top_by_map", "top_at_rando
 
 def flipping_moves(edits: Edits, scenario: int) -> NDArray[Any]:
     """Each edit's move along the cue's direction, positive towards the cue's other value."""
-    every = np.arange(len(edits.table))
-    return edits.moves(scenario, every) * cue_moves(edits.experiment)[scenario]
+    return edits.moves[scenario] * cue_moves(edits.experiment)[scenario]
 
 
 def ranking(predicted: NDArray[Any], effect: NDArray[Any]) -> list[float]:

@@ -139,11 +139,10 @@ def search(experiment: Experiment, settings: Search) -> Results:
     played = play_rows(edits, adversaries)
     paired = Scored(*map(np.concatenate, zip(*pairs, strict=True)))
     rankings, weak = map_rankings(edits, alone, paired), weak_decoys(edits, settings.weak)
-    moves = np.concatenate([edits.moves(scenario, every) for scenario in range(alone.shape[1])])
     tables = {
         "single_edits": scored_rows(
             experiment, edits.table.reset_index(names="edit"), alone
-        ).assign(move=moves),
+        ).assign(move=edits.moves.ravel()),
         "edit_pairs": scored_rows(
             experiment,
             pd.DataFrame(paired.sets, columns=["first", "second"], dtype=np.int32),
