@@ -63,10 +63,11 @@ def windows_run(part: str, settings: Research, shape: Architecture, study: Study
 def memory_mb(
     part: str, settings: Research, shape: Architecture, study: Study | None, data: Dataset | None
 ) -> float:
-    tables = 1e-4 * windows_run(part, settings, shape, study)
     if part == "search" and study:
         # Single edits and pairs go into tables. The beam's sets do not.
         tables = 2e-4 * search_costs(settings.search, shape, study)[0]
+    else:
+        tables = 1e-4 * windows_run(part, settings, shape, study)
     return 200 + analysis_mb(shape) + tables + (steps_mb(data) if data else 0)
 
 

@@ -9,6 +9,7 @@ from gridlens.geometry.features import principal_components, subset_rows
 from gridlens.models.outcomes import success_rate
 from gridlens.research.edits import Edits
 from gridlens.research.results import Results
+from gridlens.studies.settings import FLIPPED
 
 
 def measure_robustness(experiment: Experiment, play: pd.DataFrame) -> Results:
@@ -22,7 +23,7 @@ def measure_robustness(experiment: Experiment, play: pd.DataFrame) -> Results:
     embeddings = experiment.model.items.numpy(force=True)
     subset = embeddings[subset_rows(study, study.subsets[study.cue].cells)]
     free = embeddings[subset_rows(study, experiment.free_cells())]
-    real = embeddings[subset_rows(study, [each.cell for each in study.edits["flipped"]])]
+    real = embeddings[subset_rows(study, [each.cell for each in study.edits[FLIPPED]])]
     decoy, cue = (np.abs(np.subtract(*each) @ experiment.direction) for each in (free, real))
     table = experiment.labels.assign(
         scenario=experiment.names,
