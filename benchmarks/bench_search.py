@@ -34,7 +34,7 @@ def comparisons() -> Iterator[Comparison]:
         edits = Edits(Experiment(DecisionTransformer(card).requires_grad_(False), study))
         pairs = edits.pairs(edits.decoys("channel")[::EVERY])
         singles = np.arange(len(edits.table))[:, None]
-        # Pairs are 96% of what a search scores.
+        # Pairs are most of what a search scores.
         yield beside_plain_pass(f"adversary search, pairs, {name}", edits, pairs, 4)
         yield beside_plain_pass(f"adversary search, single edits, {name}", edits, singles, None)
 
