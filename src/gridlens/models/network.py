@@ -115,7 +115,8 @@ class Block(nn.Module):
         else:
             opened = self.activation(self.gate(normed))
             hidden = torch.addcmul(self.gated_bias, opened, self.mlp_in(normed))
-        return residual + hook(f"{self.layer}.mlp", self.mlp_out(hidden))
+        neurons = hook(f"{self.layer}.neurons", hidden)
+        return residual + hook(f"{self.layer}.mlp", self.mlp_out(neurons))
 
 
 class MissionReader(nn.Module):
