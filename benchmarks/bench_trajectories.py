@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from benchmarks.harness import Comparison, best_time, peak_mb, run_apart
 from gridlens.trajectories.settings import Dataset
 from gridlens.trajectories.steps import write_steps
-from gridlens.trajectories.tasks import make_env
+from gridlens.trajectories.tasks import stock_env
 from gridlens.trajectories.teacher import generate
 
 # The table costs the same at every size, so the smallest is given for context.
@@ -22,7 +22,7 @@ PEER_STEPS = 20_000
 
 def peer_seconds_a_step(path: Path) -> float:
     """minigrid takes the dataset's own actions, and must see the dataset's observations."""
-    env = make_env(Dataset())
+    env = stock_env(Dataset())
     rows = next(pq.ParquetFile(path).iter_batches(PEER_STEPS)).to_pylist()
 
     def step_through() -> list[Any]:

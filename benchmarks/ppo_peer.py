@@ -12,14 +12,14 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.env_util import make_vec_env
 
 from gridlens.trajectories.settings import Task
-from gridlens.trajectories.tasks import make_env
+from gridlens.trajectories.tasks import stock_env
 
 
 def learn(task: str, seconds: float) -> dict[str, Any]:
     torch.set_num_threads(1)
     started = time.perf_counter()
     envs = make_vec_env(
-        lambda: ImgObsWrapper(OneHotPartialObsWrapper(make_env(Task(task=task)))), 16, seed=8
+        lambda: ImgObsWrapper(OneHotPartialObsWrapper(stock_env(Task(task=task)))), 16, seed=8
     )
     sizes = {"lstm_hidden_size": 64, "net_arch": [64], "normalize_images": False}
     agent = RecurrentPPO(

@@ -19,6 +19,7 @@ from gridlens.core.errors import GridlensError
 from gridlens.core.own_code import import_module
 from gridlens.trajectories.memory import MEMORY_ID
 from gridlens.trajectories.settings import Task
+from gridlens.trajectories.views import draw_quickly
 from gridlens.trajectories.vocabulary import ACTIONS, CELL_PARTS
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ def find_spec(name: str) -> EnvSpec:
     return gymnasium.spec(name)
 
 
-def make_env(task: Task) -> MiniGridEnv:
+def stock_env(task: Task) -> MiniGridEnv:
+    """The environment just as gymnasium makes it."""
     with blamed_on(task):
         spec = replace(find_spec(task.task), disable_env_checker=True, order_enforce=False)
         options: dict[str, Any] = task.options
@@ -91,6 +93,12 @@ def make_env(task: Task) -> MiniGridEnv:
         f"the task {task.task!r} has a view of {env.agent_view_size}, not {task.view_size}; set "
         f"`view_size: {env.agent_view_size}`, or let it pass `agent_view_size` on to MiniGridEnv"
     )
+
+
+def make_env(task: Task) -> MiniGridEnv:
+    """It does all that the stock one does, but sooner."""
+    draw_quickly(env := stock_env(task))
+    return env
 
 
 def action_count(env: MiniGridEnv) -> int:

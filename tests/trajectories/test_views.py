@@ -1,0 +1,90 @@
+"""Our environments give what stock minigrid's give, whatever a task does to its own."""
+
+import copy
+
+import gymnasium
+import numpy as np
+import pytest
+from minigrid.core.grid import Grid
+from minigrid.core.world_object import Ball, Box, Door, Key, Lava, Wall
+from minigrid.envs import EmptyEnv
+
+from gridlens.trajectories.settings import Task
+from gridlens.trajectories.tasks import make_env
+
+
+class Cluttered(EmptyEnv):
+    """Anything anywhere, with no wall around it. It only turns, and repaints a thing each time."""
+
+    def _gen_grid(self, width, height):
+        self.grid, kinds = Grid(9, 6), [Wall, Wall, Wall, Door, Key, Ball, Box]
+        for _ in range(self._rand_int(1, 30)):
+            self.place_obj(self._rand_elem(kinds)(self._rand_color()))
+        self.place_obj(glass := Wall())
+        glass.see_behind = lambda: True
+        self.place_agent()
+
+    def step(self, action):
+        thing = self._rand_elem(filter(None, self.grid.grid))
+        thing.color, thing.is_open = self._rand_color(), self._rand_bool()
+        self.agent_dir, self.see_through_walls = action % 4, action == 6
+        self.carrying = thing if action == 3 else None
+        return self.gen_obs(), 0, False, False, {}
+
+
+class Mirrored(EmptyEnv):
+    def gen_obs(self):
+        return (seen := super().gen_obs()) | {"image": seen["image"][::-1]}
+
+
+class Foggy(EmptyEnv):
+    def gen_obs_grid(self, agent_view_size=None):
+        grid, visible = super().gen_obs_grid(agent_view_size)
+        visible[:, :4] = False
+        return grid, visible
+
+
+class Shifted(EmptyEnv):
+    def get_view_exts(self, agent_view_size=None):
+        return tuple(edge + 1 for edge in super().get_view_exts(agent_view_size))
+
+
+class Flooded(Grid):
+    def get(self, x, y):
+        return Lava() if x == 3 else super().get(x, y)
+
+
+class OwnGrid(EmptyEnv):
+    def _gen_grid(self, width, height):
+        super()._gen_grid(width, height)
+        self.grid.__class__ = Flooded
+
+
+def assert_same_play(ours, stock, seeds, steps=12):
+    for seed in range(seeds):
+        np.testing.assert_equal(ours.reset(seed=seed), stock.reset(seed=seed))
+        for action in np.random.default_rng(seed).integers(7, size=steps).tolist():
+            np.testing.assert_equal(ours.step(action), stock.step(action))
+
+
+@pytest.mark.parametrize("size", [3, 7, 11])
+def test_views_of_any_grid_are_minigrids(size):
+    ours = make_env(Task(task=f"{__name__}:Cluttered", view_size=size))
+    assert "gen_obs" in vars(ours)
+    assert_same_play(ours, Cluttered(agent_view_size=size), seeds=30, steps=6)
+
+
+@pytest.mark.parametrize("own", [Mirrored, Foggy, Shifted, OwnGrid])
+def test_a_task_keeps_its_own_way_to_draw(own):
+    assert_same_play(make_env(Task(task=f"{__name__}:{own.__name__}")), own(), seeds=1)
+
+
+def test_a_patch_of_minigrid_itself_is_kept(monkeypatch):
+    monkeypatch.setattr(Grid, "process_vis", lambda self, agent_pos: np.eye(7, dtype=bool))
+    task = "MiniGrid-DoorKey-5x5-v0"
+    assert_same_play(make_env(Task(task=task)), gymnasium.make(task), seeds=1)
+
+
+def test_a_copy_draws_its_own_view():
+    ours, stock = make_env(Task(task="MiniGrid-Empty-8x8-v0")), EmptyEnv()
+    assert_same_play(copy.deepcopy(ours), stock, seeds=1)
