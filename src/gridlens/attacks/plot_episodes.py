@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from gridlens.attacks.plot_scenes import AGENT, clear, draw_world, frame_of, snapshot
+from gridlens.attacks.plot_scenes import AGENT, clear, draw_world, frame_of
+from gridlens.core.animation import film
 from gridlens.core.effects import share_interval
 from gridlens.core.style import BLUE, GREY, ORANGE, RED, legend, mark, notice, panels, words
 from gridlens.core.tables import Tables
@@ -95,7 +96,7 @@ class Stage:
         return self.figure
 
     def film(self) -> list[Image.Image]:
-        return [snapshot(self.show(step)) for step in range(max(map(len, self.tracks)))]
+        return film(self.figure, self.show, max(map(len, self.tracks)))
 
 
 def clean_tracks(tables: Tables) -> list[Track]:
@@ -109,7 +110,7 @@ def draw_play(tables: Tables) -> Figure:
 
 def animate_play(tables: Tables) -> list[Image.Image]:
     tracks = clean_tracks(tables)
-    return Stage(tracks).film() if tracks else [snapshot(notice(NO_PLAY))]
+    return Stage(tracks).film() if tracks else film(notice(NO_PLAY))
 
 
 def first_defeat(tables: Tables) -> list[Track]:
@@ -134,7 +135,7 @@ def draw_attack(tables: Tables) -> Figure:
 
 def animate_attack(tables: Tables) -> list[Image.Image]:
     pair = first_defeat(tables)
-    return Stage(pair).film() if pair else [snapshot(no_defeat(tables["attacks"]))]
+    return Stage(pair).film() if pair else film(no_defeat(tables["attacks"]))
 
 
 def draw_success(tables: Tables) -> Figure:

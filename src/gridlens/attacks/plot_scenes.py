@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
 
+from gridlens.core.animation import film
 from gridlens.core.style import BLUE, ORANGE, PURPLE, RED, SKY, legend, mark, panels, words
 from gridlens.core.tables import Tables
 from gridlens.studies.drawn import edit_name, study_of
@@ -66,30 +66,21 @@ def clear(*scenes: Axes) -> None:
             artist.remove()
 
 
-def snapshot(figure: Figure) -> Image.Image:
-    """A frame of a GIF. The first fixes the layout for the rest."""
-    figure.set_dpi(100)
-    (canvas := FigureCanvasAgg(figure)).draw()
-    figure.set_layout_engine("none")
-    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    return image.quantize(64, Image.Quantize.FASTOCTREE)
-
-
 def animate(scenes: pd.DataFrame, title: Callable[[Any], str]) -> list[Image.Image]:
     """The variants side by side, step by step; one that ends early keeps its last scene."""
     tracks = [list(track.itertuples()) for _, track in scenes.groupby("variant", sort=False)]
     starts = [track[0] for track in tracks]
     figure, grid = strip(starts, list(map(title, starts)), least=1.4)
-    images = []
-    for step in range(max(map(len, tracks))):
+
+    def show(step: int) -> None:
         for (above, below), track in zip(grid.T, tracks, strict=True):
             scene = track[min(step, len(track) - 1)]
             clear(above, below)
             draw_world(above, scene)
             draw_grid(below, frame_of(scene))
             above.set_title(title(scene))
-        images.append(snapshot(figure))
-    return images
+
+    return film(figure, show, max(map(len, tracks)))
 
 
 class Scenes:

@@ -205,6 +205,14 @@ def overflows(figure: Figure) -> bool:
     return False
 
 
+def freeze_layout(figure: Figure) -> None:
+    """The engine "none" would leave a placeholder, for which `savefig` draws everything twice."""
+    with matplotlib.rc_context(
+        {"figure.autolayout": False, "figure.constrained_layout.use": False}
+    ):
+        figure.set_layout_engine(None)
+
+
 def fit(figure: Figure) -> None:
     """Solve the layout once for all formats. A figure that is laid out by hand keeps its layout."""
     for axes in figure.axes:
@@ -232,4 +240,4 @@ def fit(figure: Figure) -> None:
     for axes in figure.axes:
         axes.apply_aspect()
         hide_crowded_values(axes)
-    figure.set_layout_engine("none")
+    freeze_layout(figure)
