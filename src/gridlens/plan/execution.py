@@ -28,13 +28,13 @@ from gridlens.plan.released import record_released_models
 from gridlens.plan.reporting import SITE
 from gridlens.plan.run import Run
 from gridlens.plan.terminal import Terminal, say
-from gridlens.plan.workers import Workers
+from gridlens.plan.workers import ALLOCATIONS_BETWEEN_COLLECTIONS, Workers
 
 
 def prepare_process() -> None:
     # Snakemake's imports live as long as it does, and searching them for garbage slows each start.
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     # Jobs watch this process, and stop if it is killed.
     os.environ[PARENT] = str(os.getpid())
     # Snakemake puts the interpreter's path into shell commands without quotes.

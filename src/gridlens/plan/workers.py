@@ -21,13 +21,26 @@ from gridlens.core.running import run_job
 
 SHARED = {
     *("gymnasium", "jinja2", "matplotlib", "minigrid", "numba", "numpy", "pandas", "pyarrow"),
-    *("scipy", "seaborn", "sklearn", "torch", "transformers"),
+    *("pydantic", "safetensors", "scipy", "seaborn", "sklearn", "torch", "transformers", "yaml"),
 }
+# What a library imports only on first use, which every job would otherwise do again.
+ON_FIRST_USE = {
+    "matplotlib": ["matplotlib.backends.backend_pdf"],
+    "pyarrow": ["pyarrow.dataset", "pyarrow.pandas_compat"],
+}
+# Figures make many small objects, and Python's default searches them for garbage too often.
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 # As Snakemake sets them for a script with one thread. Libraries read them as they load.
 ONE_THREAD = {
     f"{library}_THREADS": "1"
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "VECLIB_MAXIMUM")
 }
+
+
+def shared_imports(imports: Sequence[str]) -> list[str]:
+    libraries = {name: name.partition(".")[0] for name in imports}
+    later = [name for each in set(libraries.values()) for name in ON_FIRST_USE.get(each, [])]
+    return [name for name, library in libraries.items() if library in SHARED] + later
 
 
 class Workers:
@@ -47,7 +60,7 @@ class Workers:
         with suppress(EOFError, OSError), ours:
             with theirs:
                 socket.send_fds(self.control, [b"j"], [theirs.fileno()])
-            ours.send([name for name in imports if name.partition(".")[0] in SHARED])
+            ours.send(shared_imports(imports))
             ours.send((job, requests))
             return ours.recv()
         return False
@@ -68,6 +81,7 @@ def serve(control: socket.socket) -> None:
     """Fork for each job, until Snakemake's end of the socket closes."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so finished jobs leave no zombies
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     tried: set[str] = set()
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         with Connection(descriptors[0]) as connection:
