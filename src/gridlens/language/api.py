@@ -13,14 +13,6 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gridlens.api import (
-    Add,
-    ForwardPass,
-    Intervention,
-    Patch,
-    SetCoordinate,
-    index_of,
-)
 from gridlens.core import charts, style
 from gridlens.core.errors import GridlensError
 from gridlens.core.fitting import fit
@@ -29,6 +21,8 @@ from gridlens.language.figures import short
 from gridlens.language.generation import continuations
 from gridlens.language.model import LanguageModel
 from gridlens.language.queries import Site, Tokens
+from gridlens.notebook.loading import index_of
+from gridlens.notebook.running import Add, ForwardPass, Intervention, Patch, SetCoordinate
 
 __all__ = [
     "Add", "Patch", "PromptPass", "SetCoordinate", "generate", "load_model", "logit_lens",

@@ -1,0 +1,1 @@
+"""What `gridlens.api` offers, by topic."""
