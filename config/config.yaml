@@ -2,10 +2,11 @@
 
 datasets:
   memory: {task: memory}
+  door_key: {task: MiniGrid-DoorKey-6x6-v0}
 
 models:
-  memory_dt: {dataset: memory, seeds: [0, 1, 2]}
-  memory_gated: {dataset: memory, mlp: gated, seeds: [0, 1, 2]}
+  memory_dt: {dataset: memory, seeds: [0, 1, 2, 3, 4]}
+  door_key: {dataset: door_key}
 
 counterfactuals:
   gpt2:

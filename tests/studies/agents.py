@@ -1,7 +1,7 @@
 """Agents for the Memory study: a trained one, and null subjects that lack what a claim is about.
 
-memory_gated.safetensors is seed 0 of the examples' `memory_gated`, stored in half precision. So are
-door_key and fetch, which had 1,300 and 1,400 steps of the default recipe on DoorKey-6x6 and
+memory_gated.safetensors is seed 0 of `{dataset: memory, mlp: gated}`, stored in half precision.
+So are door_key and fetch, which had 1,300 and 1,400 steps of the default recipe on DoorKey-6x6 and
 Fetch-5x5-N2.
 """
 
