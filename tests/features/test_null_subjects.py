@@ -10,8 +10,9 @@ from gridlens.features.geometry_evidence import geometry_measures
 from gridlens.features.recovery import discover
 from gridlens.features.settings import Discovery
 from gridlens.models.store import save_model
+from gridlens.studies.decisions import top_two
 from gridlens.trajectories.frames import by_place
-from tests.studies.agents import BALL, KEY, held, trained, untrained, verdicts
+from tests.studies.agents import BALL, KEY, held, in_study, trained, untrained, verdicts
 
 
 @pytest.mark.parametrize("null", ["untrained", "long from the start", "shuffled"])
@@ -31,7 +32,13 @@ def test_the_trained_agent_has_the_geometry(agent, steps):
 
 
 def discovery_runs(models, agent, steps):
-    return [discover(each, steps, Discovery(windows=16), agent.study).measures for each in models]
+    settings = Discovery(windows=16)
+    return [
+        discover(
+            each, steps, top_two(each, in_study(each).windows()), settings, agent.study
+        ).measures
+        for each in models
+    ]
 
 
 def test_discovery_finds_no_features_in_an_untrained_model(agent, steps):

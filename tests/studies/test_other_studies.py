@@ -17,6 +17,7 @@ from gridlens.mechanisms.settings import Returns, Steering
 from gridlens.mechanisms.steering import steer
 from gridlens.models.network import DecisionTransformer
 from gridlens.studies.choice import shipped_study
+from gridlens.studies.decisions import top_two
 from gridlens.studies.settings import TAKEN_COLUMNS
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.tasks import make_env
@@ -72,7 +73,7 @@ def test_the_objects_must_be_the_cues():
 
 
 def test_discovery_reads_episodes_longer_than_the_model_has_met(steps_file):
-    assert len(api.discover(untrained(max_time=3), steps_file, items=16, windows=8))
+    assert len(api.discover(untrained(max_time=3), steps_file, items=16, layouts=2))
 
 
 def test_a_search_past_the_limit_is_refused():
@@ -95,4 +96,4 @@ def test_the_search_and_discovery_read_a_models_missions(steps):
     assert api.run(model, api.swap_mission(model, edited, words[0])).logit_diff(
         "left", "right"
     ) != pytest.approx(expected, abs=1e-5)
-    assert discover(model, steps, Discovery(windows=8), study).measures
+    assert discover(model, steps, top_two(model, edited), Discovery(windows=8), study).measures

@@ -16,7 +16,7 @@ def has_other_subsets(model: ModelEntry) -> bool:
 
 def discovery_cost(model: ModelEntry) -> Cost:
     settings = model.research.discovery
-    return probing_cost(model, 2 * settings.items * settings.windows, with_steps=True)
+    return probing_cost(model, (1000 + 5 * settings.items) * settings.layouts, with_steps=True)
 
 
 ANALYSES: list[Analysis[ModelEntry]] = [
@@ -125,7 +125,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
         scope="models",
         help="Features proposed from each model and its data alone.",
         compute=f"{HERE}.recovery:compute",
-        inputs=["model", "steps"],
+        inputs=["model", "steps", "play"],
         settings=Discovery,
         reads=ModelEntry.its_study,
         check=ModelEntry.check_study,
@@ -135,9 +135,10 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "proposals",
                 "Features found unaided",
                 "Groups of related items, named by their longest members and the side that each "
-                "is on. A bar is how far the action probabilities move when observations are "
-                "mirrored along the group's direction. A cross is the mean for equal moves in "
-                "random directions, on a line from the least to the greatest.",
+                "is on. A bar is how far the action probabilities move, at the decisions that "
+                "matter, when observations are mirrored along the group's direction. A cross is "
+                "the mean for equal moves in random directions, on a line from the least to the "
+                "greatest.",
                 ["proposals"],
                 f"{HERE}.plot_discovery:draw_discovery",
             ),
@@ -151,10 +152,14 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 ["recovery"],
                 f"{HERE}.plot_discovery:draw_recovery",
                 applies=lambda model: model.study,
-                claims=["discovery_finds_features", "discovered_features_act"],
+                claims=[
+                    "discovery_finds_features",
+                    "discovery_ranks_cue",
+                    "discovered_features_act",
+                ],
             ),
         ],
-        claims=shipped("discovery_finds_features discovered_features_act"),
+        claims=shipped("discovery_finds_features discovery_ranks_cue discovered_features_act"),
         cost=discovery_cost,
     ),
     Analysis(

@@ -72,10 +72,20 @@ discovery_finds_features:
   bounds: [0, 1]
   spread: 0.2
 
+discovery_ranks_cue:
+  stage: models
+  statement: Discovery ranks the cue's feature among its first five proposals.
+  measure: Share of seeds in which one of the first five has a cosine of at least 0.9 with the cue's direction.
+  control: The same with the proposals in a random order.
+  at_least: 0.8
+  versus_control: above
+  bounds: [0, 1]
+  spread: 0.4 # of an outcome that occurs eight times in ten
+
 discovered_features_act:
   stage: models
   statement: The proposals that match the study's directions change what the model does.
-  measure: Total variation of the action probabilities when observations are mirrored along the proposal, if its cosine is at least 0.9.
+  measure: Total variation of the action probabilities at the decisions that matter, when observations are mirrored along the proposal, if its cosine is at least 0.9.
   control: Moves of the same lengths in random directions.
   versus_control: above
   margin: 0.01 # without one, a network that never learned to read them passes half the time

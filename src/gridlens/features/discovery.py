@@ -1,6 +1,5 @@
 """Groups of related vocabulary items and their directions, from a model and its data alone."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,15 @@ from gridlens.core.seeds import generator
 from gridlens.core.vectors import unit
 from gridlens.features.settings import Discovery
 from gridlens.models.items import item_table
-from gridlens.models.network import DecisionTransformer, Inputs
-from gridlens.models.windows import PADDING, data_windows
+from gridlens.models.network import LAST_TOKEN, DecisionTransformer, Inputs
+from gridlens.models.windows import PADDING
+from gridlens.studies.decisions import Decisions
 from gridlens.studies.factors import Feature
 from gridlens.trajectories.steps import Steps
 
 WINDOWS_AT_ONCE = 64
 FRAMES_AT_ONCE = 4096
-RANDOM_DIRECTIONS = 2
+RANDOM_DIRECTIONS = 8
 EFFECT_COLUMNS = ["effect", "effect_at_random", "effect_at_random_low", "effect_at_random_high"]
 
 
@@ -43,57 +43,41 @@ def leading_direction(vectors: NDArray[Any]) -> NDArray[Any]:
     return axis * np.copysign(1, along[np.abs(along).argmax()])
 
 
-class Sample:
-    """Windows of the data that end their episodes, and the model's actions at all their steps."""
+class Mirror:
+    """What a direction does to the decisions that matter."""
 
-    def __init__(self, model: DecisionTransformer, steps: Steps, count: int) -> None:
-        self.model = model
-        episodes = generator(0, "discovery").permutation(len(steps.first))[:count]
-        windows = data_windows(model.card, steps, episodes, steps.length[episodes] - 1)
+    def __init__(
+        self, model: DecisionTransformer, decisions: Decisions, mean: NDArray[Any]
+    ) -> None:
+        self.model, self.mean, windows = model, model.items.new_tensor(mean), decisions.windows
         self.batches = [
             Inputs.of(windows[low : low + WINDOWS_AT_ONCE], model.items.device)
             for low in range(0, len(windows), WINDOWS_AT_ONCE)
         ]
-        # By real step, in the order of the batches.
-        self.frames = torch.cat(
-            [each.frames[each.frame[each.frame != PADDING]] for each in self.batches]
-        )
-        self.observations = model.embed_frames(self.frames).detach()
-        with torch.inference_mode():
-            self.actions = torch.cat([self.logits(each).softmax(-1) for each in self.batches])
-
-    def logits(
-        self, batch: Inputs, change: Callable[[torch.Tensor], torch.Tensor] = torch.clone
-    ) -> torch.Tensor:
-        """At the real steps, after a change to the observations' embeddings."""
-
-        def hook(site: str, x: torch.Tensor) -> torch.Tensor:
-            return change(x) if site == "observation" else x
-
-        return self.model.transform(self.model.embed(batch, hook))[batch.frame != PADDING]
+        self.actions = model.decide(windows).softmax(-1)
 
     @torch.inference_mode()
-    def effect(self, direction: NDArray[Any], along: NDArray[Any] | None = None) -> float:
-        """How far the action probabilities move, in total variation, when each observation is
-        mirrored about its mean along `direction`, or moved just as far `along` another."""
-        axis = self.observations.new_tensor(direction)
-        way = axis if along is None else self.observations.new_tensor(along)
-        middle = (self.observations @ axis).mean()
+    def effect(self, direction: NDArray[Any], along: NDArray[Any]) -> float:
+        """How far the action probabilities move, in total variation, when each observation goes
+        as far `along` one direction as would mirror it about the mean on `direction`."""
+        axis, way = map(self.mean.new_tensor, (direction, along))
 
         def mirrored(batch: Inputs) -> torch.Tensor:
-            real = batch.frame != PADDING
-            return self.logits(
-                batch, lambda x: x + (2 * (middle - x @ axis) * real)[..., None] * way
-            )
+            def hook(site: str, x: torch.Tensor) -> torch.Tensor:
+                if site != "observation":
+                    return x
+                return x + (2 * (self.mean - x) @ axis * (batch.frame != PADDING))[..., None] * way
 
-        actions = torch.cat([mirrored(each).softmax(-1) for each in self.batches])
+            return self.model.transform(self.model.embed(batch, hook), LAST_TOKEN)[:, 0]
+
+        actions = torch.cat([mirrored(each) for each in self.batches]).softmax(-1).cpu()
         return (actions - self.actions).abs().sum(1).mean().item() / 2
 
     def effects(self, direction: NDArray[Any]) -> dict[str, float]:
         shape = (RANDOM_DIRECTIONS, len(direction))
         others = unit(generator(0, "random directions").normal(size=shape))
         chance = np.array([self.effect(direction, each) for each in others])
-        found = self.effect(direction), chance.mean(), chance.min(), chance.max()
+        found = self.effect(direction, direction), chance.mean(), chance.min(), chance.max()
         return dict(zip(EFFECT_COLUMNS, found, strict=True))
 
 
@@ -119,14 +103,16 @@ def related_groups(
 class Proposals:
     """`features` and the rows of `table` run from the largest causal effect down."""
 
-    def __init__(self, model: DecisionTransformer, steps: Steps, settings: Discovery) -> None:
+    def __init__(
+        self, model: DecisionTransformer, steps: Steps, decisions: Decisions, settings: Discovery
+    ) -> None:
         self.embeddings = model.items.numpy(force=True)
-        self.sample = Sample(model, steps, settings.windows)
         frequencies = item_frequencies(model, steps)
+        self.mirror = Mirror(model, decisions, frequencies @ self.embeddings)
         self.pool = candidates(self.embeddings, frequencies, settings.items)
         groups = related_groups(self.embeddings, self.pool, settings.similarity)
         effects = pd.DataFrame(
-            [self.sample.effects(each.direction) for each in groups],
+            [self.mirror.effects(each.direction) for each in groups],
             columns=EFFECT_COLUMNS,
             dtype=float,
         ).sort_values("effect", ascending=False, kind="stable")

@@ -1,5 +1,6 @@
 """Discovery scored afterwards: a study's directions against proposals, probes and gradients."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,48 @@ from numpy.typing import NDArray
 from gridlens.core.job import Job, Measure, Result
 from gridlens.core.seeds import generator
 from gridlens.core.vectors import unit
-from gridlens.features.discovery import EFFECT_COLUMNS, Proposals, Sample, leading_direction
+from gridlens.features.discovery import (
+    EFFECT_COLUMNS,
+    WINDOWS_AT_ONCE,
+    Proposals,
+    leading_direction,
+)
 from gridlens.features.settings import Discovery
+from gridlens.models.arena import load_arena
 from gridlens.models.network import DecisionTransformer, Inputs
 from gridlens.models.store import load_model
-from gridlens.models.windows import PADDING
+from gridlens.models.windows import PADDING, data_windows
+from gridlens.studies.decisions import Decisions, decisions_that_matter
 from gridlens.studies.factors import Feature, study_features
 from gridlens.studies.settings import Study
 from gridlens.trajectories.steps import Steps, read_steps
 from gridlens.trajectories.vocabulary import ACTIONS
 
 BEST = 10
+# Among how many proposals the cue's must be.
+FIRST = 5
 # The absolute cosine from which a proposal matches one of the study's directions.
 MATCH = 0.9
 RANDOM_GROUPINGS = 16
 COLUMNS = ["feature", "method", "rank", "cosine", *EFFECT_COLUMNS, "direction"]
+
+
+class Sample:
+    """Windows of the data that end their episodes, on which probes and gradients are taken."""
+
+    def __init__(self, model: DecisionTransformer, steps: Steps, count: int) -> None:
+        self.model = model
+        episodes = generator(0, "discovery").permutation(len(steps.first))[:count]
+        windows = data_windows(model.card, steps, episodes, steps.length[episodes] - 1)
+        self.batches = [
+            Inputs.of(windows[low : low + WINDOWS_AT_ONCE], model.items.device)
+            for low in range(0, len(windows), WINDOWS_AT_ONCE)
+        ]
+        # By real step, in the order of the batches.
+        self.frames = torch.cat(
+            [each.frames[each.frame[each.frame != PADDING]] for each in self.batches]
+        )
+        self.observations = model.embed_frames(self.frames).detach()
 
 
 def sides(sample: Sample, feature: Feature) -> NDArray[Any]:
@@ -49,7 +77,10 @@ def gradients(sample: Sample, study: Study) -> NDArray[Any]:
     def of_batch(batch: Inputs) -> torch.Tensor:
         shift = sample.observations.new_zeros(*batch.frame.shape, sample.observations.shape[1])
         shift.requires_grad_()
-        logits = sample.logits(batch, lambda x: x + shift)
+        stream = sample.model.embed(
+            batch, lambda site, x: x + shift if site == "observation" else x
+        )
+        logits = sample.model.transform(stream)[batch.frame != PADDING]
         (gradient,) = torch.autograd.grad((logits[:, first] - logits[:, second]).sum(), shift)
         return gradient[batch.frame != PADDING]
 
@@ -68,8 +99,14 @@ def chance_cosine(proposals: Proposals, direction: NDArray[Any]) -> float:
     return float(np.mean([max(map(drawn, sizes), default=0) for _ in range(RANDOM_GROUPINGS)]))
 
 
-def score(proposals: Proposals, study: Study) -> Result:
-    sample, rows, found = proposals.sample, [], []
+def early_by_luck(matches: NDArray[Any]) -> float:
+    """The share of the proposals' orders that have a match among the first few."""
+    first = min(FIRST, len(matches))
+    return 1 - math.comb(int((~matches).sum()), first) / math.comb(len(matches), first)
+
+
+def score(proposals: Proposals, sample: Sample, study: Study) -> Result:
+    rows, found = [], []
     by_step = gradients(sample, study)
     for name, feature in study_features(proposals.embeddings, study).items():
         methods: dict[str, NDArray[Any]] = {"study": feature.direction}
@@ -81,7 +118,7 @@ def score(proposals: Proposals, study: Study) -> Result:
             methods["probe"] = probe_direction(sample, side)
             methods["gradient"] = leading_direction(by_step[side != 0])
         for method, direction in methods.items():
-            effects, cosine = sample.effects(direction), direction @ feature.direction
+            effects, cosine = proposals.mirror.effects(direction), direction @ feature.direction
             rank = np.argmax(cosines) + 1 if method == "discovered" else np.nan
             aligned = direction * np.copysign(1, cosine)
             rows.append([name, method, rank, abs(cosine), *effects.values(), aligned])
@@ -92,16 +129,25 @@ def score(proposals: Proposals, study: Study) -> Result:
         chance = chance_cosine(proposals, feature.direction)
         best = max(cosines[:BEST], default=0)
         found.append(Measure("discovery_finds_features", name, best, chance))
+        if name.partition(" ")[0] == study.cue:
+            matches = np.array(cosines) >= MATCH
+            early = float(matches[:FIRST].any())
+            found.append(Measure("discovery_ranks_cue", name, early, early_by_luck(matches)))
     return Result({"recovery": pd.DataFrame(rows, columns=COLUMNS)}, found)
 
 
 def discover(
-    model: DecisionTransformer, steps: Steps, settings: Discovery, study: Study | None = None
+    model: DecisionTransformer,
+    steps: Steps,
+    decisions: Decisions,
+    settings: Discovery,
+    study: Study | None = None,
 ) -> Result:
     """The proposals never depend on `study`, which only scores them."""
-    proposals = Proposals(model, steps, settings)
+    proposals = Proposals(model, steps, decisions, settings)
     unscored = Result({"recovery": pd.DataFrame(columns=COLUMNS)}, [])
-    tables, found, _ = score(proposals, study) if study else unscored
+    scored = study and score(proposals, Sample(model, steps, settings.windows), study)
+    tables, found, _ = scored or unscored
     return Result(
         {"proposals": proposals.table, "proposal_items": proposals.members, **tables}, found
     )
@@ -110,4 +156,6 @@ def discover(
 def compute(job: Job) -> Result:
     model, steps = load_model(job.inputs["model"]), read_steps(job.inputs["steps"])
     study = job.parse(Study, "study") if job.settings["study"] else None
-    return discover(model, steps, job.parse(Discovery), study)
+    settings = job.parse(Discovery)
+    decisions = decisions_that_matter(model, load_arena(job), steps, settings.layouts)
+    return discover(model, steps, decisions, settings, study)
