@@ -5,6 +5,9 @@ import re
 import pytest
 import yaml
 
+from gridlens.core.tables import read_metadata
+from gridlens.studies.choice import read_study
+from gridlens.studies.settings import Study
 from tests.project import ROOT, Project
 
 TEXT = (ROOT / "docs" / "tutorial.md").read_text()
@@ -18,12 +21,9 @@ def blocks(language):
 
 @pytest.fixture(scope="module")
 def tutorial(tmp_path_factory):
-    first, study = blocks("yaml")
-    project = Project(tmp_path_factory.mktemp("tutorial"), first)
+    project = Project(tmp_path_factory.mktemp("tutorial"), *blocks("yaml"))
     (project.folder / "signpost.py").write_text(*blocks("python"))
-    *before, after = (command.split()[1] for command in blocks("sh"))
-    project.said = project.run(*before, cores=1)
-    project.configure(first + study).run(after, cores=1)
+    project.said = project.run(*(command.split()[1] for command in blocks("sh")), cores=1)
     return project
 
 
@@ -49,6 +49,17 @@ def test_decoys_turn_it_the_wrong_way(tutorial):
     assert logit_diff["decoy_both", "box"] < 0 < logit_diff["decoy_both", "ball"]
     control = tutorial.table(f"{MODEL}/random_decoys.parquet")["restored"].mean()
     assert control < edits["restored"]["decoy_both"].min() / 2
+
+
+def test_the_model_tests_no_claim_on_the_decoys_that_were_chosen_on_it(tutorial):
+    assert tutorial.table(f"{MODEL}/decoy_measures.parquet").empty
+
+
+def test_a_named_proposal_is_the_same_study(tutorial):
+    named = f"studies={{sign: results/{MODEL}/proposed_study.yaml}}"
+    assert "try_decoys" in tutorial.pending("adversaries", "--config", named)
+    used = read_metadata(tutorial.results / MODEL / "adversaries.parquet")["settings"]["study"]
+    assert Study(**used) == Study(**read_study(tutorial.results / MODEL / "proposed_study.yaml"))
 
 
 def test_a_short_context_is_named_before_training(tutorial):

@@ -1,5 +1,7 @@
 """A study's analyses through Snakemake."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -42,11 +44,28 @@ def test_every_part_runs_on_a_model_that_has_learnt_nothing_and_no_claim_holds(t
     assert dynamics[0] < dynamics[24] and np.isclose(dynamics[24], 1)
 
 
-def test_a_model_of_an_unknown_task_gets_the_analyses_that_need_no_study(project):
+def test_a_model_with_no_proposal_says_why_and_fails_nothing(project):
     torch.save(random_checkpoint(env_id="Elsewhere-v0", view_size=5), project.folder / "other.pt")
     project.configure({"models": {"other": {"checkpoint": "other.pt"}}})
-    pending = project.pending("geometry", "adversaries")
-    assert "measure_embeddings" in pending and not {"find_features", "try_decoys"} & pending
+    said, reason = project.run("all", "circuits"), "no study could be proposed: its task cannot be"
+    for rule in ("find_features", "try_decoys", "research_circuits"):
+        assert f"{rule} other: nothing to do, because {reason}" in said
+    assert reason in (project.results / "index.html").read_text()
+    page = (project.results / "index_files/models/other/index.html").read_text()
+    assert "fig05_norms" in page and "fig17_restored" not in page
+    assert not project.pending("all", "circuits")
+
+
+def test_the_lowest_seeds_proposal_serves_all_unless_a_study_is_written(project):
+    seeds = {"seeds": [2, 1], "study": "proposed"}
+    configure(project, free=MODEL | seeds, written=MODEL, without=MODEL | {"study": "none"})
+    planned = project.run("geometry", "adversaries", "search", "--dry-run")
+    jobs = re.findall(r"input: (.*)\n.*\n +log: .*?logs/(\S+)\.log", planned)
+    readers = {job for inputs, job in jobs if "free-seed1/proposed_study.yaml" in inputs}
+    rules = ("find_features", "try_decoys", "research_search")
+    assert readers == {f"{rule}/free-seed{seed}" for rule in rules for seed in (1, 2)}
+    assert readers == {job for inputs, job in jobs if "proposed_study.yaml" in inputs}
+    assert "try_decoys/written-seed0" in planned and "try_decoys/without" not in planned
 
 
 def test_the_default_target_makes_the_parts_that_a_model_asks_for_and_can_have(project):

@@ -16,13 +16,15 @@ HERE = "gridlens.attacks"
 
 
 def search_of(model: ModelEntry) -> tuple[Any, ...]:
-    return model.research.search, model.shape, model.study
+    return model.research.search, model.shape, model.largest_study
 
 
 def check_search_size(model: ModelEntry) -> None:
     model.check_study()
-    settings, shape, study = search_of(model)
-    check_search(settings, shape, study, f"{model.place}.research.search")
+    if model.study:
+        check_search(
+            model.research.search, model.shape, model.study, f"{model.place}.research.search"
+        )
 
 
 def search_cost(model: ModelEntry) -> Cost:
@@ -32,8 +34,7 @@ def search_cost(model: ModelEntry) -> Cost:
 
 
 def robustness_cost(model: ModelEntry) -> Cost:
-    assert model.study
-    return probing_cost(model, 2 * model.study.scenario_count * model.study.view_size**4)
+    return probing_cost(model, 2 * model.largest_study.scenario_count * model.task.view_size**4)
 
 
 @cache
@@ -232,7 +233,7 @@ ANALYSES: list[Analysis[Any]] = [
         target="adversaries",
         compute=f"{HERE}.transfer:compute",
         applies=lambda comparison: len(comparison.models) > 1,
-        requires="models of two architectures in one study",
+        requires="models of two architectures in one written study",
         inputs=["model", "adversaries"],
         reads=lambda comparison: compared(comparison, comparison.models),
         tables=["transfer", "adversaries"],
@@ -428,7 +429,7 @@ ANALYSES: list[Analysis[Any]] = [
         scope="comparisons",
         compute=f"{HERE}.causes:compute",
         applies=lambda comparison: contrasted(comparison)[0],
-        requires="two models in one study that share a seed and differ in just that setting",
+        requires="two models of a written study that share a seed and differ in just that setting",
         inputs=lambda comparison: {
             "robustness": [Output(model, "robustness") for model in contrasted(comparison)[1]]
         },

@@ -100,4 +100,4 @@ def compute(job: Job) -> Result:
         logging.getLogger("gridlens").warning(obstacle)
     tables = decoy_tables(experiment) | {"scenes": scene_table(experiment)}
     tables["decoy_sets"] = decoy_sets(experiment, tables["decoy_map"])
-    return Result(tables, list(decoy_measures(experiment, tables)))
+    return Result(tables, experiment.held_out(decoy_measures(experiment, tables)))

@@ -89,7 +89,7 @@ def detect(experiment: Experiment, steps: Steps, settings: Replays) -> Result:
         areas = rows.groupby("directions")["area"].mean()
         found.append(Measure(f"{name}_detects_decoys", "", areas["study"], areas["random"]))
     roc = pd.concat(curves or [pd.DataFrame(columns=ROC_COLUMNS)])
-    return Result({"detectors": table, "detector_roc": roc}, found)
+    return Result({"detectors": table, "detector_roc": roc}, experiment.held_out(found))
 
 
 def compute(job: Job) -> Result:

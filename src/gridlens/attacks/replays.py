@@ -168,7 +168,9 @@ def replay_decoys(experiment: Experiment, steps: Steps, settings: Replays) -> Re
     cases = [f"episode {each.episode}" for each in replays]
     return Result(
         {"replays": pd.concat(decoys + chance)},
-        measures_of("decoys_work_in_data", cases, decoys[0]["restored"], control),
+        experiment.held_out(
+            measures_of("decoys_work_in_data", cases, decoys[0]["restored"], control)
+        ),
     )
 
 

@@ -157,7 +157,10 @@ def search(experiment: Experiment, settings: Search) -> Result:
     }
     return Result(
         {**tables, **rankings.tables, **weak.tables},
-        [*search_measures(experiment, found, played), *rankings.measures, *weak.measures],
+        [
+            *search_measures(experiment, found, played),
+            *experiment.held_out([*rankings.measures, *weak.measures]),
+        ],
     )
 
 

@@ -14,6 +14,13 @@ class Output(NamedTuple):
     name: str
 
 
+class Deferred(NamedTuple):
+    """In place of a setting that an earlier job decides. The file becomes an input of that name."""
+
+    file: Output
+    read: str  # as `module:function`, which takes the file's path and gives the setting
+
+
 @dataclass(eq=False, kw_only=True)
 class Entry:
     name: str  # of its folder

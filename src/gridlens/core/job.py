@@ -45,6 +45,7 @@ class Job:
     inputs: Mapping[str, Any] = field(default_factory=dict)  # a path, or a list of them
     outputs: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)  # validated, as plain data
+    deferred: Sequence[str] = ()  # settings that the function of each name reads from that input
     sources: Mapping[str, str] = field(default_factory=dict)  # users' files, by their setting
     task_modules: Sequence[str] = ()
     libraries: Mapping[str, str] = field(default_factory=dict)  # releases, as the run was planned

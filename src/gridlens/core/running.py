@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from gridlens.core import provenance
-from gridlens.core.errors import GridlensError
+from gridlens.core.errors import GridlensError, Inapplicable
 from gridlens.core.fingerprint import Fingerprints, digest
 from gridlens.core.job import Job, Result
 from gridlens.core.machine import seconds_and_peak_mb, take_free_gpu
@@ -28,14 +28,35 @@ PARENT = "GRIDLENS_SNAKEMAKE_PID"
 QUIET = "GRIDLENS_QUIET_JOBS"  # set while a progress bar has the terminal
 
 
+def is_table(path: Any) -> bool:
+    return isinstance(path, str) and path.endswith(".parquet")
+
+
+def with_deferred_settings(job: Job) -> Job:
+    read = {name: resolve(job.functions[name])(job.inputs[name]) for name in job.deferred}
+    return replace(job, settings={**job.settings, **read})
+
+
 def compute(job: Job) -> None:
     from gridlens.core.measures import write_measures
-    from gridlens.core.tables import write_table
+    from gridlens.core.tables import INAPPLICABLE, why_inapplicable, write_table
 
     function = resolve(job.functions["compute"])
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(job.threads)
-    if (result := function(job)) is None:
+    try:
+        tables = [path for path in job.inputs.values() if is_table(path)]
+        if reason := why_inapplicable(tables):
+            raise Inapplicable(reason)
+        result = function(job := with_deferred_settings(job))
+    except Inapplicable as error:
+        LOGGER.warning(f"nothing to do, because {error}")
+        for path in job.outputs.values():
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            Path(path).touch()
+        empty = [name for name, path in job.outputs.items() if is_table(path)]
+        result = Result({name: {} for name in empty}, metadata={INAPPLICABLE: str(error)})
+    if result is None:
         result = Result()
     if not isinstance(result, Result):
         raise GridlensError(f"{job.functions['compute']} must return a Result, not {type(result)}")
@@ -49,18 +70,26 @@ def compute(job: Job) -> None:
 
 
 def draw(job: Job) -> None:
+    from PIL import Image
+
     from gridlens.core import style
-    from gridlens.core.tables import Tables
+    from gridlens.core.tables import Tables, why_inapplicable
 
     style.restyle(job.settings["width"], job.settings["rc"])
     for name, stems in job.settings["tables"].items():
         tables = Tables({stem: job.inputs[stem] for stem in stems})
-        figure = resolve(job.functions[name])(tables)
+        if reason := why_inapplicable(tables.paths.values()):
+            figure = style.notice(f"Nothing to draw, because {reason}.")
+        else:
+            figure = resolve(job.functions[name])(tables)
         if not hasattr(figure, "set_layout_engine"):
             raise GridlensError(f"{job.functions[name]} must return a matplotlib figure")
         style.save(figure, [job.outputs[f"{name}_{kind}"] for kind in job.settings["formats"]])
         if animate := job.functions.get(f"{name}_gif"):
-            style.save_animation(resolve(animate)(tables), job.outputs[f"{name}_gif"])
+            frames = (
+                [Image.open(job.outputs[f"{name}_png"])] if reason else resolve(animate)(tables)
+            )
+            style.save_animation(frames, job.outputs[f"{name}_gif"])
 
 
 class Warnings(logging.Handler):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"gridlens"
+INAPPLICABLE = "inapplicable"
 
 
 def write_table(
@@ -62,6 +63,11 @@ def read_metadata(path: str | Path) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade Gridlens."
         )
     return metadata
+
+
+def why_inapplicable(paths: Iterable[str | Path]) -> str:
+    """The reason in the first of these tables that its job left empty, or nothing."""
+    return next(filter(None, (read_metadata(path).get(INAPPLICABLE) for path in paths)), "")
 
 
 def read_arrow(path: str | Path, columns: Sequence[str] | None = None) -> pa.Table:

@@ -2,12 +2,19 @@
 
 from gridlens.core.analysis import Analysis, Cost, Figure
 from gridlens.core.claims import shipped
+from gridlens.core.entry import Output
 from gridlens.features.settings import Discovery
 from gridlens.models.costs import probing_cost, steps_mb
-from gridlens.models.entries import ModelEntry, on_study
+from gridlens.models.entries import STUDY_NEEDED, ModelEntry, on_study
 from gridlens.studies.settings import Subsets
 
 HERE = "gridlens.features"
+
+
+def geometry_inputs(model: ModelEntry) -> dict[str, Output | list[Output]]:
+    """Only the claims need steps, and a model tests none on its own proposal."""
+    names = ["model", "steps"] if model.study or model.first_seed else ["model"]
+    return {name: model.find(name) for name in names}
 
 
 def has_other_subsets(model: ModelEntry) -> bool:
@@ -66,10 +73,10 @@ ANALYSES: list[Analysis[ModelEntry]] = [
         scope="models",
         target="geometry",
         compute=f"{HERE}.geometry:compute",
-        applies=lambda model: model.study,
-        requires="a study of the model's task",
-        inputs=["model", "steps"],
-        reads=lambda model: model.its_study(*Subsets.model_fields),
+        applies=lambda model: model.is_studied,
+        requires=STUDY_NEEDED,
+        inputs=geometry_inputs,
+        reads=lambda model: model.needed_study(*Subsets.model_fields),
         check=ModelEntry.check_study,
         tables=["geometry", "components", "directions", "feature_maps"],
         figures=[
@@ -151,7 +158,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "random directions, on a line from the least to the greatest.",
                 ["recovery"],
                 f"{HERE}.plot_discovery:draw_recovery",
-                applies=lambda model: model.study,
+                applies=lambda model: model.is_studied,
                 claims=[
                     "discovery_finds_features",
                     "discovery_ranks_cue",

@@ -67,7 +67,9 @@ def follow(final: Experiment, snapshots: Iterable[tuple[int, Path]], steps: Step
             "dynamics": pd.DataFrame(summary),
             "feature_spread": spread.assign(contrast=by_step.ravel()),
         },
-        [Measure("frequent_items_first", "", order if final.testable.any() else np.nan, chance)],
+        final.held_out(
+            [Measure("frequent_items_first", "", order if final.testable.any() else np.nan, chance)]
+        ),
     )
 
 

@@ -14,7 +14,7 @@ from gridlens.features.geometry_evidence import geometry_measures
 from gridlens.models.cards import read_item_embeddings
 from gridlens.models.items import item_table
 from gridlens.studies.settings import Subsets
-from gridlens.studies.subsets import COMPONENTS, principal_components, subset_rows
+from gridlens.studies.subsets import COMPONENTS, is_chosen_on, principal_components, subset_rows
 from gridlens.trajectories.steps import read_steps
 
 
@@ -50,5 +50,9 @@ def feature_tables(embeddings: NDArray[Any], study: Subsets) -> dict[str, pd.Dat
 
 def compute(job: Job) -> Result:
     study, embeddings = job.parse(Subsets, "study"), read_item_embeddings(job.inputs["model"])
-    measures = geometry_measures(embeddings, study, read_steps(job.inputs["steps"]))
-    return Result(feature_tables(embeddings, study), list(measures))
+    tables = feature_tables(embeddings, study)
+    if is_chosen_on(study, embeddings):
+        return Result(tables)
+    return Result(
+        tables, list(geometry_measures(embeddings, study, read_steps(job.inputs["steps"])))
+    )

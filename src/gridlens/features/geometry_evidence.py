@@ -13,7 +13,7 @@ from gridlens.core.vectors import unit
 from gridlens.models.items import item_table
 from gridlens.studies.settings import Cell, Subsets
 from gridlens.studies.subsets import principal_components, subset_rows
-from gridlens.trajectories.frames import by_place
+from gridlens.trajectories.frames import BACKGROUND, by_place, shows
 from gridlens.trajectories.steps import Steps
 from gridlens.trajectories.vocabulary import OBJECTS
 
@@ -104,6 +104,12 @@ def cooccurrence(embeddings: NDArray[Any], study: Subsets, steps: Steps) -> Iter
 
 
 def geometry_measures(embeddings: NDArray[Any], study: Subsets, steps: Steps) -> Iterator[Measure]:
+    """None unless the subsets are of two objects that the data shows, which the claims speak of."""
+    if not all(
+        name in OBJECTS and name not in BACKGROUND and shows(steps.frames, [name]).any()
+        for name in study.objects
+    ):
+        return
     for measure in (norm_growth, antipodal_pairs, pc1_separates, orthogonal_pairs):
         yield from measure(embeddings, study)
     yield from cooccurrence(embeddings, study, steps)

@@ -40,7 +40,8 @@ def draw_discovery(tables: Tables) -> Figure:
 
 
 def draw_recovery(tables: Tables) -> Figure:
-    table = tables["recovery"]
+    if (table := tables["recovery"]).empty:
+        return notice("The model has no study whose directions could be looked for.")
     table["feature"] = table["feature"].map(words)
     table["name"] = [
         f"{row.feature}: {f'proposal {row.rank:.0f}' if row.method == 'discovered' else row.method}"

@@ -25,6 +25,7 @@ from gridlens.models.windows import PADDING, data_windows
 from gridlens.studies.decisions import Decisions, decisions_that_matter
 from gridlens.studies.factors import Feature, study_features
 from gridlens.studies.settings import Study
+from gridlens.studies.subsets import is_chosen_on
 from gridlens.trajectories.steps import Steps, read_steps
 from gridlens.trajectories.vocabulary import ACTIONS
 
@@ -133,6 +134,7 @@ def score(proposals: Proposals, sample: Sample, study: Study) -> Result:
             matches = np.array(cosines) >= MATCH
             early = float(matches[:FIRST].any())
             found.append(Measure("discovery_ranks_cue", name, early, early_by_luck(matches)))
+    found = [] if is_chosen_on(study, proposals.embeddings) else found
     return Result({"recovery": pd.DataFrame(rows, columns=COLUMNS)}, found)
 
 

@@ -13,8 +13,7 @@ DIRECTIONS = "research.steering.directions"
 
 
 def scenarios_cost(model: ModelEntry, windows_each: int) -> Cost:
-    assert model.study
-    return probing_cost(model, model.study.scenario_count * windows_each)
+    return probing_cost(model, model.largest_study.scenario_count * windows_each)
 
 
 def circuits_cost(model: ModelEntry) -> Cost:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gridlens.config import Config
-from gridlens.core.entry import Entry, Output, plain
+from gridlens.core.entry import Deferred, Entry, Output, plain
 from gridlens.core.errors import GridlensError
 from gridlens.core.fingerprint import Fingerprints
 from gridlens.core.paths import locate
@@ -16,10 +16,17 @@ from gridlens.models.architecture import Architecture
 from gridlens.models.checkpoint_settings import architecture_of, read_settings, task_of
 from gridlens.models.section import MAX_MODELS, Imported, expanded
 from gridlens.models.settings import costliest
-from gridlens.studies.choice import Studies
+from gridlens.studies.choice import NONE, Studies
+from gridlens.studies.proposed import largest_proposal
 from gridlens.studies.settings import Study
 from gridlens.trajectories.entries import DatasetEntry
 from gridlens.trajectories.settings import Task
+
+PROPOSALS = "gridlens.studies.proposed"
+STUDY_NEEDED = (
+    "a study, written or proposed, with a cue that suits it; a proposed study's decoys and subset "
+    "are chosen on the lowest seed, so only further seeds can test them"
+)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -78,11 +85,31 @@ class ModelEntry(Entry):
 
     @property
     def study(self) -> Study | None:
+        """Its written study. Without one it gets a proposed study, which only jobs can read."""
         return self.studies.by_name.get(self.study_name or "")
 
-    def its_study(self, *names: str) -> dict[str, Any]:
-        """For an analysis that reads the study: all of it, or some of its settings."""
-        return {"study": self.study and plain(self.study, *names)}
+    @property
+    def is_studied(self) -> bool:
+        return self.settings.study != NONE
+
+    @property
+    def largest_study(self) -> Study:
+        """For sizing jobs."""
+        return self.study or largest_proposal(self.task)
+
+    def its_study(self, *names: str, reader: str = "read_if_any") -> dict[str, Any]:
+        """For an analysis that reads the study, if there is one: all of it, or some settings.
+
+        One seed's proposal serves all seeds of a subject, so that the others can test it.
+        """
+        if self.study or not self.is_studied:
+            return {"study": self.study and plain(self.study, *names)}
+        proposal = Output(self.first_seed or self, "proposed_study")
+        return {"study": Deferred(proposal, f"{PROPOSALS}:{reader}")}
+
+    def needed_study(self, *names: str) -> dict[str, Any]:
+        """The same for one that has nothing to do without a study."""
+        return self.its_study(*names, reader="read")
 
     def check_study(self) -> None:
         if self.study_name:
@@ -108,10 +135,10 @@ def on_study(check: Callable[[ModelEntry], None] = ModelEntry.check_study) -> di
     """What the records of analyses share that run a model in its study's scenarios."""
     return {
         "scope": "models",
-        "applies": lambda model: model.study,
-        "reads": ModelEntry.its_study,
+        "applies": lambda model: model.is_studied,
+        "reads": ModelEntry.needed_study,
         "check": check,
-        "requires": "a study of the model's task, such as its `proposed_study.yaml`",
+        "requires": STUDY_NEEDED,
     }
 
 

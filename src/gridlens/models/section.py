@@ -17,7 +17,7 @@ MAX_MODELS = 10_000
 
 
 class AnalysisSettings(Settings):
-    study: str | None = None  # by default the one for the model's task; `none` for no study
+    study: str | None = None  # by default the one for its task, or else `proposed`; or `none`
     figures: bool = True
     play_episodes: int = Field(100, ge=1, le=100_000)  # for each return and policy
     research: dict[str, Any] | None = None  # the analyses that are its parts say what it may hold

@@ -22,7 +22,7 @@ def why_untested(
     if analysis.scope == "models" and entries:
         models = [each for each in entries if isinstance(each, ModelEntry) and not each.awaited]
         if not any(model.study or analysis.applies(model) for model in models) and models:
-            return "It needs a study of the model's task, under `studies:`."
+            return "It needs a study of the model's task, and every model has `study: none`."
     models = [each for each in plan.entries["models"].values() if isinstance(each, ModelEntry)]
     if analysis.part and not any(analysis.part in model.parts() for model in models):
         asked = f"It runs when a model has `research: {{parts: [{analysis.part}]}}`."

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gridlens.config import Config
 from gridlens.core import provenance
 from gridlens.core.analysis import Analysis, nothing
-from gridlens.core.entry import Entry, Output, plain
+from gridlens.core.entry import Deferred, Entry, Output, plain
 from gridlens.core.errors import GridlensError
 from gridlens.core.fingerprint import Fingerprints
 from gridlens.core.job import Job
@@ -86,6 +86,7 @@ class Plan:
         }
         self.job, self.applies = cache(self.describe_job), cache(self.can_run)
         self.inputs = cache(self.find_inputs)
+        self.reads = cache(lambda node: node.analysis.reads(node.entry))
         self.check_own_inputs()
         self.check_sources()
 
@@ -134,11 +135,15 @@ class Plan:
         makers = self.makers.get((self.scope_of(output.entry), output.name), [])
         return next(filter(self.applies, (Node(each, output.entry) for each in makers)), None)
 
+    def deferred(self, node: Node) -> dict[str, Deferred]:
+        return {name: each for name, each in self.reads(node).items() if isinstance(each, Deferred)}
+
     def find_inputs(self, node: Node) -> Mapping[str, Output | list[Output]]:
         analysis, entry = node
+        files = {name: each.file for name, each in self.deferred(node).items()}
         if callable(analysis.inputs):
-            return analysis.inputs(entry)
-        return {name: entry.find(name) for name in analysis.inputs}
+            return {**analysis.inputs(entry), **files}
+        return {name: entry.find(name) for name in analysis.inputs} | files
 
     def upstream(self, node: Node) -> list[Node | None]:
         outputs = (each for found in self.inputs(node).values() for each in listed(found))
@@ -176,15 +181,18 @@ class Plan:
             else {}
         )
         folder = f"{self.results}/{analysis.scope}/{entry.name}"
+        readers = {name: each.read for name, each in self.deferred(node).items()}
+        known = {name: value for name, value in self.reads(node).items() if name not in readers}
         job = Job(
             rule=analysis.rule,
             name=entry.name,
             results=self.results,
-            functions=functions_of(analysis),
+            functions=functions_of(analysis) | readers,
             inputs={name: path_of(found) for name, found in self.inputs(node).items()},
             outputs={name: self.path(node, name) for name in outputs_of(analysis)},
             measures=analysis.measures_table,
-            settings={**analysis.reads(entry), **own},
+            settings=known | own,
+            deferred=list(readers),
             sources=dict(analysis.sources(entry)),
             task_modules=entry.task_modules,
             subject=entry.subject,

@@ -1,6 +1,7 @@
 """index.html and the pages behind it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from gridlens.claims.verdicts import criterion
 from gridlens.core.files import atomic
 from gridlens.core.job import Job
 from gridlens.core.privacy import redacted
-from gridlens.core.tables import read_metadata, read_table
+from gridlens.core.tables import read_metadata, read_table, why_inapplicable
 from gridlens.report import glossary, text
 from gridlens.report.cautions import cautions, success_rates
 from gridlens.report.contents import PAGES, Contents, Folder
@@ -76,6 +77,20 @@ def stages_of(
     ]
 
 
+def without_inapplicable(results: Path, folder: Folder) -> Folder:
+    """Leave out what jobs that had nothing to do made. Their warnings say why."""
+    empty = {
+        stem for stem in folder.tables if why_inapplicable([results / folder.table_file(stem)])
+    }
+    return replace(
+        folder,
+        tables=[stem for stem in folder.tables if stem not in empty],
+        figures={
+            name: each for name, each in folder.figures.items() if empty.isdisjoint(each.tables)
+        },
+    )
+
+
 def summaries(results: Path, folder: Folder) -> list[str]:
     """The sentences that analyses left in their tables' metadata."""
     stored = (read_metadata(results / folder.table_file(stem)) for stem in folder.tables)
@@ -96,7 +111,7 @@ def episode_counts(results: Path, folders: Sequence[Folder]) -> dict[str, tuple[
 
 def build_site(contents: Contents, results: Path) -> None:
     """Write the report into a results folder that holds its contents and their verdicts."""
-    folders = contents.folders
+    folders = [without_inapplicable(results, folder) for folder in contents.folders]
     findings = read_findings(results, contents.claims, contents.evidence)
     config, commit, records = contents.config, current_commit(), job_records(contents, results)
     stages = stages_of(folders, findings, config)

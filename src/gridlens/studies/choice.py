@@ -14,6 +14,8 @@ from gridlens.trajectories.settings import Task
 
 SHIPPED = ROOT / "config" / "studies"
 PROPOSAL = "proposed_study.yaml"
+# For a model's `study:`, in place of a study's name.
+NONE, PROPOSED = "none", "proposed"
 
 
 def shipped_study(name: str) -> Study:
@@ -64,7 +66,7 @@ class Studies:
         def fault(message: str) -> GridlensError:
             return self.config.error(f"{place}.study: {message}")
 
-        if wanted == "none":
+        if wanted == NONE or (wanted == PROPOSED and wanted not in self.by_name):
             return None
         fitting = [name for name, study in self.by_name.items() if study.same_task(task)]
         if wanted is None:

@@ -14,10 +14,10 @@ from gridlens.core.seeds import generator
 from gridlens.models.arena import RESETS_A_LAYOUT, Arena
 from gridlens.models.trials import Played, Trial
 from gridlens.studies.changes import CONTROL, Alteration, Survey, word_changes, world_changes
+from gridlens.studies.proposed import MOST_STEPS
 from gridlens.studies.scenarios import Scene, scenes_of
 from gridlens.trajectories.vocabulary import ACTIONS
 
-MOST_STEPS = 64
 LEAST_EXCESS = 0.1
 PAIRS = pa.schema(
     {

@@ -1,7 +1,7 @@
 """A model in a study's scenarios: its decision under edits and interventions."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from gridlens.models.store import load_model
 from gridlens.models.windows import PADDING, Windows, history_windows
 from gridlens.studies.scenarios import apply_edit, walk
 from gridlens.studies.settings import FLIPPED, Cell, Change, Study
-from gridlens.studies.subsets import cue_direction
+from gridlens.studies.subsets import cue_direction, is_chosen_on
 from gridlens.studies.variants import find_variants, mismatch
 from gridlens.trajectories.frames import Frames, free_cells
 from gridlens.trajectories.tasks import make_env
@@ -79,6 +79,10 @@ class Experiment:
         return measures_of(
             claim, self.names, np.where(self.testable, values, np.nan), np.asarray(controls)
         )
+
+    def held_out(self, measures: Iterable[Measure]) -> list[Measure]:
+        """For claims that rest on the study's cells: none if those were chosen on this model."""
+        return [] if is_chosen_on(self.study, self.model.items.numpy(force=True)) else [*measures]
 
     def room(self, kind: str = "channel") -> NDArray[np.bool_]:
         """By frame and cell: what is free in every scenario, and shows no factor."""

@@ -17,20 +17,22 @@ from gridlens.models.arena import Arena, layouts_for, load_arena
 from gridlens.studies.changes import Survey
 from gridlens.studies.dependencies import PAIRS, RANKING, Pair, find_dependencies
 from gridlens.studies.experiment import Experiment
+from gridlens.studies.proposed import MOST_FACTORS, NO_PROPOSAL
 from gridlens.studies.scenarios import check_study, scenes_of
 from gridlens.studies.settings import FLIPPED, Direction, Study
+from gridlens.studies.subsets import signature
 from gridlens.studies.variants import find_variants, mismatch
 from gridlens.trajectories.frames import shows
 from gridlens.trajectories.vocabulary import ACTIONS
 
-MOST_CUES, MOST_FACTORS, SUBSET_CELLS = 12, 3, 4
+MOST_CUES, SUBSET_CELLS = 12, 4
 RESETS = 256  # among which matched variants are looked for
 HEADING = """\
 # Proposed from the dependency `{cue}`, in the episode of reset seed {seed}.
-# Name this file under `studies:`, or a copy if you edit it. Its decoys were chosen on this very
+# To change it, edit a copy and name that under `studies:`. Its decoys were chosen on this very
 # model, so only other seeds can test them.
 """
-NO_STUDY = "no study is proposed, because no choice clearly depends on an object's kind or presence"
+NO_STUDY = "no choice clearly depends on an object's kind or presence"
 
 Settings = dict[str, Any]
 
@@ -117,7 +119,11 @@ def with_decoys(experiment: Experiment, settings: Settings) -> Settings:
     edits = {f"decoy_{x}_{y}": [change(study.cue_frame, x, y)] for x, y in best}
     edits["decoy_both"] = [change(study.cue_frame, x, y) for x, y in best[:2]]
     edits = {FLIPPED: settings["edits"][FLIPPED], **edits}
-    return settings | {"subsets": {study.cue: {"cells": cells}}, "edits": edits}
+    return settings | {
+        "subsets": {study.cue: {"cells": cells}},
+        "edits": edits,
+        "chosen_on": signature(experiment.model.items.numpy(force=True)),
+    }
 
 
 def propose(
@@ -177,14 +183,16 @@ def propose(
 
 def compute(job: Job) -> Result:
     tables = {"dependencies": pd.DataFrame(columns=RANKING), "matched_pairs": PAIRS.empty_table()}
-    text, reason = "", "no study is proposed, because its task cannot be played here"
+    text, reason = "", "its task cannot be played here"
     if arena := load_arena(job):
         asked = read_arrow(job.inputs["play"], ["rtg"])["rtg"].unique().to_pylist()
         returns = sorted(asked, reverse=True)
         survey, pairs, tables = find_dependencies(arena, layouts_for(job), returns)
         text, reason = propose(arena, survey, pairs, tables["dependencies"], returns), NO_STUDY
     path = job.outputs["proposed_study"]
-    logging.getLogger("gridlens").info(f"a study is proposed in {path}" if text else reason)
+    logging.getLogger("gridlens").info(
+        f"a study is proposed in {path}" if text else NO_PROPOSAL + reason
+    )
     with atomic(path) as partial:
-        partial.write_text(text or f"# For this model {reason}.\n", "utf-8")
+        partial.write_text(text or f"# {NO_PROPOSAL}{reason}\n", "utf-8")
     return Result(tables)

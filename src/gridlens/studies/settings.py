@@ -102,6 +102,7 @@ class Subsets(Task):
     cue: str  # the factor that edits attack, and the subset whose PC1 stands for it
     objects: tuple[Object, Object]  # subsets hold both at each cell; the first is positive
     subsets: dict[Name, Subset]
+    chosen_on: str | None = None  # the `signature` of a model on which its cells were chosen
 
 
 class Study(Subsets):

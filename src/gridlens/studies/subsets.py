@@ -1,5 +1,6 @@
 """Feature directions: the principal components of a subset of embeddings."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,16 @@ class Components(NamedTuple):
     directions: NDArray[Any]  # by component and feature, at unit length
     explained: NDArray[Any]  # shares of the variance
     scores: NDArray[Any]  # by object, cell and component
+
+
+def signature(embeddings: NDArray[Any]) -> str:
+    """Tells models apart, whichever file or device holds them."""
+    return f"model-{hashlib.sha256(embeddings.astype(np.float32).tobytes()).hexdigest()[:16]}"
+
+
+def is_chosen_on(study: Subsets, embeddings: NDArray[Any]) -> bool:
+    """If so, this model cannot test a claim that rests on the study's decoys or subsets."""
+    return study.chosen_on == signature(embeddings)
 
 
 def subset_rows(study: Subsets, cells: Sequence[Cell]) -> NDArray[Any]:
