@@ -151,14 +151,23 @@ def test_layouts_are_named_only_if_seeds_fix_them(tmp_path, caplog, task, is_see
 @pytest.mark.parametrize("task", ["MiniGrid-Fetch-5x5-N2-v0", "BabyAI-GoToLocalS5N2-v0"])
 def test_any_number_of_workers_writes_the_same_bytes(tmp_path, task, monkeypatch):
     monkeypatch.setattr(teacher, "LAYOUTS_PER_GROUP", 8)
+    monkeypatch.setattr("gridlens.trajectories.layouts.RESETS_ALONE", 8)
+    monkeypatch.setattr("gridlens.trajectories.layouts.RESETS_A_PIECE", 8)
     dataset = Dataset(task=task, episodes=50, layouts=40)
     for workers in (1, 2):
         write_steps(teacher.generate(dataset, workers), dataset, tmp_path / f"{workers}.parquet")
     assert (tmp_path / "1.parquet").read_bytes() == (tmp_path / "2.parquet").read_bytes()
+    assert layout_table(tmp_path / "1.parquet") == layout_table(tmp_path / "1.parquet", workers=2)
 
 
-def test_the_planner_and_the_bot_need_no_torch():
-    code = "import sys, gridlens.trajectories.teacher; sys.exit('torch' in sys.modules)"
+def test_the_planner_and_the_bot_need_neither_torch_nor_pandas():
+    code = """if True:
+        import sys
+        from gridlens.trajectories.teacher import Dataset, generate
+        for task in ("MiniGrid-Empty-5x5-v0", "BabyAI-GoToObjS4-v0"):
+            list(generate(Dataset(task=task, episodes=10, layouts=2)))
+        sys.exit(bool({"torch", "pandas"} & sys.modules.keys()))
+    """
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -25,14 +25,25 @@ def by_steps(base: Cost, mb: float, minutes: float) -> Callable[[DatasetEntry], 
     return cost
 
 
+def workers_for(dataset: DatasetEntry) -> int:
+    return WORKERS if dataset.settings.episodes > 2000 else 1
+
+
 def teacher_cost(dataset: DatasetEntry) -> Cost:
     settings = dataset.settings
     if settings.task == "memory":
         return Cost(600, 5 + settings.episodes / 1e6)
     # In the largest mazes a layout takes the planner a second or two, and an episode the bot 60 ms.
     layouts = min(settings.layouts or 1000, settings.episodes) * (dataset.teacher == "planner")
-    workers = WORKERS if settings.episodes > 2000 else 1
+    workers = workers_for(dataset)
     return Cost(700 + 500 * workers, 5 + layouts / 30 + settings.episodes / 1000, workers)
+
+
+def layouts_cost(dataset: DatasetEntry) -> Cost:
+    """Only the bot's datasets have so many layouts that workers pay."""
+    alone = by_steps(Cost(500), 40, 1)(dataset)
+    workers = workers_for(dataset) if dataset.teacher == "bot" else 1
+    return Cost(alone.memory_mb + 50 * (workers - 1), alone.minutes, workers)
 
 
 def training_settings(dataset: DatasetEntry) -> dict[str, Any]:
@@ -149,7 +160,7 @@ ANALYSES: list[Analysis[DatasetEntry]] = [
         compute=f"{HERE}.layouts:compute",
         inputs=["steps"],
         tables=["layouts"],
-        cost=by_steps(Cost(500), 40, 1),
+        cost=layouts_cost,
     ),
     Analysis(
         name="export_dataset",

@@ -12,6 +12,7 @@ from minigrid.utils.baby_ai_bot import BabyAIBot
 from numpy.typing import NDArray
 
 from gridlens.core.seeds import generator
+from gridlens.trajectories import columns
 from gridlens.trajectories.detours import (
     DIRECT,
     FOR_EVER,
@@ -32,6 +33,8 @@ EPISODES_PER_SHARD = 2048
 MAX_SEARCHES = 500
 
 Cell = tuple[int, int]
+# The cells queued, each with its heading; the cell that each came from; those that were expanded.
+Search = tuple[list[tuple[Cell, int, int]], dict[Cell, Cell | None], set[Cell]]
 
 
 class Bot(BabyAIBot):
@@ -40,7 +43,7 @@ class Bot(BabyAIBot):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self.env, self.margin = env, env.agent_view_size
-        self.padded = np.pad(self.vis_mask, self.margin)
+        self.padded = np.zeros([side + 2 * self.margin for side in self.vis_mask.shape], bool)
         self.vis_mask = self.padded[self.margin : -self.margin, self.margin : -self.margin]
         if env.carrying:
             # The object to put somewhere is in hand already.
@@ -60,19 +63,27 @@ class Bot(BabyAIBot):
         seen = self.visible
         turned = (seen.T[::-1], seen[::-1, ::-1], seen.T[:, ::-1], seen)[self.env.agent_dir]
         self.padded[left:right, top:bottom] |= turned
+        self.known: list[list[bool]] = self.vis_mask.tolist()
+        self.searches: dict[bool, Search] = {}
 
     def _breadth_first_search(
         self, initial_states: Any, accept_fn: Any, ignore_blockers: bool
     ) -> tuple[list[Cell] | None, Cell | None, dict[Cell, Cell | None]]:
-        """It visits cells in minigrid's order, but in plain integers and with each queued once."""
+        """It visits cells in minigrid's order, but in plain integers and with each queued once.
+
+        All searches of one decision start alike, so each goes on from where the last one stopped.
+        """
         self.bfs_counter += 1
         if self.bfs_counter > MAX_SEARCHES:
             raise RecursionError
-        things, width, known = self.env.grid.grid, self.env.width, self.vis_mask.tolist()
-        queue = [(int(x), int(y), int(dx), int(dy)) for x, y, dx, dy in initial_states]
-        came_from: dict[Cell, Cell | None] = {(x, y): None for x, y, _, _ in queue}
-        for x, y, dx, dy in queue:
-            if accept_fn(cell := (x, y), thing := things[y * width + x]):
+        if ignore_blockers not in self.searches:
+            starts = [((int(x), int(y)), int(dx), int(dy)) for x, y, dx, dy in initial_states]
+            self.searches[ignore_blockers] = starts, {cell: None for cell, _, _ in starts}, set()
+        queue, came_from, expanded = self.searches[ignore_blockers]
+        things, width, known = self.env.grid.grid, self.env.width, self.known
+        for cell, dx, dy in queue:
+            x, y = cell
+            if accept_fn(cell, thing := things[y * width + x]):
                 path = [cell]
                 while before := came_from[path[-1]]:
                     path.append(before)
@@ -80,11 +91,12 @@ class Bot(BabyAIBot):
             is_passable = thing is None or (
                 thing.is_open if thing.type == "door" else ignore_blockers and thing.type != "wall"
             )
-            if is_passable and known[x][y]:
+            if is_passable and known[x][y] and cell not in expanded:
+                expanded.add(cell)
                 for east, south in ((dx, dy), (dy, dx), (-dy, -dx), (-dx, -dy)):
                     if (onward := (x + east, y + south)) not in came_from:
                         came_from[onward] = cell
-                        queue.append((*onward, east, south))
+                        queue.append((onward, east, south))
         return None, None, came_from
 
 
@@ -135,9 +147,9 @@ class Player:
     def play(self, seed: int) -> Episode | None:
         """None if the bot cannot solve this layout."""
         # An episode may end before its detour begins, so the route is the one that lags the most.
-        route = int(np.argmax(self.shares * (self.played.sum() + 1) - self.played))
+        route = int((self.shares * ((done := self.played.sum()) + 1) - self.played).argmax())
         # The bot's route is not known beforehand, but those of earlier episodes are.
-        start = int(self.random.random() * self.planned_steps / max(self.played.sum(), 1))
+        start = int(self.random.random() * self.planned_steps / max(done, 1))
         (length,) = detour_lengths(self.dataset.teacher, np.array([route]), self.random).tolist()
         episode = self.attempt(seed, route, detour := range(start, start + length))
         if episode is None and detour:
@@ -151,13 +163,13 @@ class Player:
 def as_episodes(played: list[Episode]) -> Episodes:
     return Episodes(
         np.array([len(each.actions) for each in played]),
-        pa.array([each.seed for each in played], pa.int32()),
+        columns.numbers(np.array([each.seed for each in played], np.int32)),
         np.zeros(len(played)),
-        pa.array([each.mission for each in played]),
-        pa.array([ROUTES[each.route] for each in played]),
+        columns.texts([each.mission for each in played]),
+        columns.texts([ROUTES[each.route] for each in played]),
         np.array([each.terminated for each in played]),
         np.array([each.truncated for each in played]),
-        pa.array([view for each in played for view in each.views]).dictionary_encode(),
+        columns.binaries([view for each in played for view in each.views]).dictionary_encode(),
         np.concatenate([each.actions for each in played]),
         np.concatenate([each.rewards for each in played]),
     )

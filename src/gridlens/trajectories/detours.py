@@ -21,7 +21,7 @@ def detour_lengths(
     teacher: Teacher, route: NDArray[Any], random: np.random.Generator
 ) -> NDArray[Any]:
     lengths = random.integers(1, teacher.max_wander + 1, len(route))
-    return np.select([route == DIRECT, route == TIME_OUT], [0, FOR_EVER], lengths)
+    return np.where(route == TIME_OUT, FOR_EVER, lengths * (route != DIRECT))
 
 
 def random_steps(teacher: Teacher, actions: int) -> NDArray[Any]:

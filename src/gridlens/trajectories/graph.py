@@ -5,6 +5,7 @@ Each transition is taken once in minigrid, when it is first needed, and looked u
 
 import math
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from gridlens.trajectories.vocabulary import ACTIONS
 Ids = NDArray[np.int32]
 UNKNOWN = -1
 ONGOING, SUCCESS, FAILURE = range(3)
+DOOR_STATE = attrgetter("is_open", "is_locked")
 
 
 class State(NamedTuple):
@@ -42,8 +44,9 @@ class Simulator:
         self.doors = [thing for thing in env.grid.grid if isinstance(thing, Door)]
         self.flags = own_flags(env)
         self.things = [*filter(None, env.grid.grid)]
-        self.arrangements: list[tuple[Any, ...]] = []
-        self.arrangement_ids: dict[tuple[Any, ...], int] = {}
+        self.arrangements: list[list[Any]] = [env.grid.grid.copy()]
+        self.arrangement_ids = {tuple(env.grid.grid): 0}
+        self.restored = 0  # the arrangement that the grid was last given
         # Drawing the view is most of a step's cost, so `step` gets a stale one.
         self.observe, first = env.gen_obs, env.gen_obs()
         self.view, self.mission, self.variant = first["image"].tobytes(), env.mission, variant(env)
@@ -60,22 +63,24 @@ class Simulator:
                 raise CannotTeach(f"keeps state in `{name}`, which the planner cannot see")
 
     def state(self) -> State:
-        env, cells = self.env, tuple(self.env.grid.grid)
-        index = self.arrangement_ids.setdefault(cells, len(self.arrangements))
-        if index == len(self.arrangements):
-            self.arrangements.append(cells)
+        env, cells, index = self.env, self.env.grid.grid, self.restored
+        # Most steps move nothing, and comparing a grid is far quicker than hashing it.
+        if cells != self.arrangements[index]:
+            index = self.arrangement_ids.setdefault(tuple(cells), len(self.arrangements))
+            if index == len(self.arrangements):
+                self.arrangements.append(cells.copy())
         return State(
             self,
             index,
             (int(env.agent_pos[0]), int(env.agent_pos[1])),
             env.agent_dir,
             env.carrying,
-            tuple((door.is_open, door.is_locked) for door in self.doors),
+            tuple(map(DOOR_STATE, self.doors)),
             tuple(map(vars(env).get, self.flags)),
         )
 
     def restore(self, state: State) -> Any:
-        env = self.env
+        env, self.restored = self.env, state.cells
         env.grid.grid[:] = self.arrangements[state.cells]
         env.agent_pos, env.agent_dir, env.carrying = state.position, state.direction, state.carrying
         for door, (is_open, is_locked) in zip(self.doors, state.doors, strict=True):

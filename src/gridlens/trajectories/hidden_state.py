@@ -19,6 +19,7 @@ KNOWN = {
 }
 CONSTANTS = {"width", "height", "size", "max_steps", "agent_view_size", "highlight", "agent_pov"}
 PLAIN = (int, float, str, np.generic, type(None))
+BY_IDENTITY, CONTAINERS = (WorldObj, MiniGridEnv, ModuleType), (dict, list, tuple, set, deque)
 MAX_DEPTH = 5
 STOCHASTIC = "is stochastic: its `step` draws random numbers"
 
@@ -48,9 +49,9 @@ def frozen(value: Any, depth: int = MAX_DEPTH) -> Any:
         return repr(value)
     if isinstance(value, np.ndarray):
         return value.tobytes()
-    if isinstance(value, WorldObj | MiniGridEnv | ModuleType) or callable(value) or not depth:
+    if not depth or isinstance(value, BY_IDENTITY) or callable(value):
         return id(value)
-    if isinstance(value, dict | list | tuple | set | deque):
+    if isinstance(value, CONTAINERS):
         parts = list(value.items()) if isinstance(value, dict) else value
         return [frozen(part, depth - 1) for part in parts]
     return frozen(vars(value), depth) if hasattr(value, "__dict__") else id(value)

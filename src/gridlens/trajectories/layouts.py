@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterator, Mapping
+from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,8 @@ from gridlens.core.job import Job, Result
 from gridlens.core.seeds import generator
 from gridlens.core.tables import read_metadata
 from gridlens.trajectories.outcomes import prompts
-from gridlens.trajectories.settings import Dataset
+from gridlens.trajectories.parallel import in_order
+from gridlens.trajectories.settings import Dataset, Task
 from gridlens.trajectories.steps import read_steps, read_task
 from gridlens.trajectories.tasks import blamed_on, make_env
 
@@ -27,6 +29,8 @@ ENOUGH_TO_HOLD_OUT = 10
 PLENTY = 512
 # So many seeds are reset twice, to see whether a seed fixes the layout.
 REPEATED_SEEDS = 64
+# So many resets come before any worker starts, and a worker takes so many at a time.
+RESETS_ALONE, RESETS_A_PIECE = 1024, 256
 
 
 class Layouts(NamedTuple):
@@ -61,9 +65,26 @@ def lookalikes(env: MiniGridEnv, mirror: bool) -> list[int]:
     return list(images_of_layout(env))[:: 1 if mirror else 2]
 
 
-def draw_layouts(dataset: Dataset) -> Layouts:
+def after_resets(
+    task: Task, seeds: list[int], workers: int = 1
+) -> Generator[tuple[int, tuple[bytes, str]], None, None]:
+    """Each seed's layout, and its first view and mission."""
+    env = make_env(task)
+
+    def piece(first: int) -> Iterator[tuple[int, tuple[bytes, str]]]:
+        for seed in seeds[first : first + RESETS_A_PIECE]:
+            with blamed_on(task):
+                view = env.reset(seed=seed)[0]["image"].tobytes()
+            yield layout_id(env), (view, env.mission)
+
+    firsts, alone = range(0, len(seeds), RESETS_A_PIECE), RESETS_ALONE // RESETS_A_PIECE
+    yield from in_order(piece, firsts[:alone], 1)
+    yield from in_order(piece, firsts[alone:], workers)
+
+
+def draw_layouts(dataset: Dataset, workers: int = 1) -> Layouts:
     """The distinct layouts among the dataset's resets, less those that are held out."""
-    logger, env = logging.getLogger("gridlens"), make_env(dataset)
+    logger = logging.getLogger("gridlens")
     # The planner compares layouts that look alike, so it has to see them all.
     resets, compares = dataset.resets, dataset.teacher.kind == "planner"
     # PPO learns from the same layouts however many episodes are sampled afterwards.
@@ -72,19 +93,18 @@ def draw_layouts(dataset: Dataset) -> Layouts:
     distinct: dict[int, int] = {}
     alike: dict[tuple[bytes, str], list[int]] = {}
     repeats = 0
-    for done, seed in enumerate(drawn, 1):
-        with blamed_on(dataset):
-            view = env.reset(seed=seed)[0]["image"].tobytes()
-        repeats += 1
-        if (layout := layout_id(env)) not in distinct:
-            distinct[layout], repeats = seed, 0
-            alike.setdefault((view, env.mission), []).append(seed)
-        if done == len(distinct) == PLENTY and not compares:
-            logger.info(f"the first {PLENTY} resets gave no layout twice, so all count as distinct")
-            count = max(1, round((1 - dataset.held_out_layouts) * resets))
-            return Layouts(drawn[:count][:most], alike)
-        if not dataset.layouts and repeats >= PLENTY:
-            break
+    with closing(after_resets(dataset, drawn, workers)) as found:
+        for done, (layout, look) in enumerate(found, 1):
+            repeats += 1
+            if layout not in distinct:
+                distinct[layout], repeats = drawn[done - 1], 0
+                alike.setdefault(look, []).append(drawn[done - 1])
+            if done == len(distinct) == PLENTY and not compares:
+                logger.info(f"{done} resets gave no layout twice, so all later ones count as new")
+                count = max(1, round((1 - dataset.held_out_layouts) * resets))
+                return Layouts(drawn[:count][:most], alike)
+            if not dataset.layouts and repeats >= PLENTY:
+                break
 
     seeds = list(distinct.values())
     if len(seeds) < ENOUGH_TO_HOLD_OUT:
@@ -97,7 +117,7 @@ def draw_layouts(dataset: Dataset) -> Layouts:
     return Layouts(kept, alike, {ids[index] for index in order[:held_out]})
 
 
-def layout_table(steps: str | Path) -> pa.Table:
+def layout_table(steps: str | Path, workers: int = 1) -> pa.Table:
     """A row for each reset seed in a dataset; episodes of unknown seed share one with no layout.
 
     If seeds do not fix the task's layouts, no row has one.
@@ -107,26 +127,23 @@ def layout_table(steps: str | Path) -> pa.Table:
         firsts = pa.Table.from_batches(each.filter(pc.equal(each["step"], 0)) for each in batches)
     table = firsts.group_by("seed").aggregate([([], "count_all"), ("return_to_go", "max")])
     table = table.rename_columns({"count_all": "episodes", "return_to_go_max": "best_return"})
-    table, env = table.sort_by("seed"), make_env(read_task(steps))
-
-    def layout(seed: int) -> int:
-        env.reset(seed=seed)
-        return layout_id(env)
-
-    seeds = table["seed"].to_pylist()
-    ids = [None if seed is None else layout(seed) for seed in seeds]
-    known = [(seed, found) for seed, found in zip(seeds, ids, strict=True) if seed is not None]
-    if any(layout(seed) != found for seed, found in islice(cycle(known), REPEATED_SEEDS)):
+    # Sorting puts the row with no seed last.
+    table, task = table.sort_by("seed"), read_task(steps)
+    seeds = table["seed"].drop_null().to_pylist()
+    ids = [layout for layout, _ in after_resets(task, seeds, workers)]
+    again = after_resets(task, list(islice(cycle(seeds), REPEATED_SEEDS)))
+    if any(layout != first for (layout, _), first in zip(again, cycle(ids))):
         logging.getLogger("gridlens").warning(
             "Warning: the task gives different layouts for one seed, so its episodes cannot be "
             "played again and no layout counts as unseen. Let `_gen_grid` draw from "
             "`self.np_random` alone, not from `random` or `numpy.random`."
         )
-        ids = [None] * len(seeds)
-    return table.add_column(0, "layout", pa.array(ids, pa.int64()))
+        ids = []
+    unknown = [None] * (len(table) - len(ids))
+    return table.add_column(0, "layout", pa.array([*ids, *unknown], pa.int64()))
 
 
 def compute(job: Job) -> Result:
     steps = job.inputs["steps"]
     about = {"prompts": prompts(read_steps(steps)), "teacher": read_metadata(steps).get("teacher")}
-    return Result({"layouts": layout_table(steps)}, [], about)
+    return Result({"layouts": layout_table(steps, job.threads)}, [], about)

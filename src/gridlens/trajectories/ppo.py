@@ -20,8 +20,9 @@ from gridlens.core.files import atomic
 from gridlens.core.job import Job, Result
 from gridlens.core.progress import Progress
 from gridlens.core.seeds import generator
+from gridlens.trajectories.columns import numbers
 from gridlens.trajectories.layouts import Layouts, draw_layouts
-from gridlens.trajectories.ppo_agent import WIDTH, Agent, Rollout, roll_out
+from gridlens.trajectories.ppo_agent import WIDTH, Agent, Rollout, distinct, roll_out
 from gridlens.trajectories.ppo_envs import MAX_TABLE_LAYOUTS, Envs, LiveEnvs, TableEnvs
 from gridlens.trajectories.settings import Dataset
 from gridlens.trajectories.tasks import CannotTeach
@@ -123,15 +124,13 @@ class Trainer:
         lengths = episodes.length[chosen]
         step, which = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
         rows = (episodes.length.cumsum() - episodes.length)[chosen][which] + step
-        distinct, view = np.unique(
-            episodes.observation.indices.to_numpy()[rows], return_inverse=True
-        )
-        views = agent.embed_views(episodes.observation.dictionary.take(distinct))
-        texts = episodes.mission.take(chosen).dictionary_encode()
-        missions = agent.embed_missions(texts.dictionary.to_pylist())
+        seen = episodes.observation
+        used, view = np.unique(np.from_dlpack(seen.indices)[rows], return_inverse=True)
+        views = agent.embed_views(seen.dictionary.take(numbers(used)).to_pylist())
+        texts, text = distinct(episodes.mission.take(numbers(chosen)).to_pylist())
         inputs = agent.inputs(
             views.index_select(0, torch.from_numpy(view)),
-            missions.index_select(0, torch.from_numpy(texts.indices.to_numpy()[which])),
+            agent.embed_missions(texts).index_select(0, text[which]),
             torch.from_numpy(np.where(step > 0, episodes.action[rows - 1], agent.actions)),
         )
         memories = [torch.zeros(len(chosen), WIDTH)]

@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from gridlens.trajectories import columns
 from gridlens.trajectories.frames import BACKGROUND, frame_items
 from gridlens.trajectories.ppo_envs import Envs
 from gridlens.trajectories.steps import Episodes
@@ -32,6 +32,13 @@ def mission_rows(mission: str) -> list[int]:
     return [zlib.crc32(part.encode()) % MISSION_ROWS for part in words + pairs]
 
 
+def distinct(values: Sequence[Any]) -> tuple[list[Any], Tensor]:
+    """In the order in which they first come, and each value's place among them."""
+    places: dict[Any, int] = {}
+    found = np.array([places.setdefault(value, len(places)) for value in values], np.int64)
+    return list(places), torch.from_numpy(found)
+
+
 class Agent(nn.Module):
     """A GRU over the view, the mission and the last action, with a policy and a value."""
 
@@ -50,8 +57,8 @@ class Agent(nn.Module):
         weights = [COMMON_WEIGHT if channel in COMMON else OTHER_WEIGHT for channel in CHANNELS]
         self.weight = torch.tensor(weights).repeat_interleave(view_size**2)
 
-    def embed_views(self, views: pa.Array) -> Tensor:
-        frames = np.frombuffer(b"".join(views.to_pylist()), np.uint8)
+    def embed_views(self, views: Sequence[bytes]) -> Tensor:
+        frames = np.frombuffer(b"".join(views), np.uint8)
         items = frame_items(frames.reshape(-1, self.view_size, self.view_size, 3))
         rows = torch.from_numpy(items).flatten(1)
         held = torch.zeros(len(rows), len(self.items)).scatter_(1, rows, self.weight.take(rows))
@@ -96,8 +103,8 @@ def roll_out(
     """A whole episode for each temperature, unless the horizon cuts it short."""
     count = len(temperatures)
     seeds, variants, missions = zip(*envs.reset(count, random), strict=True)
-    texts = pa.array(missions).dictionary_encode()
-    mission = agent.embed_missions(texts.dictionary.to_pylist())[texts.indices.to_pylist()]
+    texts, text = distinct(missions)
+    mission = agent.embed_missions(texts)[text]
     running, memory = np.arange(count), torch.zeros(count, WIDTH)
     last_action = torch.full([count], agent.actions)
     ended, all_views = np.zeros((3, count), bool), []
@@ -105,8 +112,8 @@ def roll_out(
     visited: set[Any] = set()
     while len(running):
         all_views += (views := envs.views(running))
-        seen = pa.array(views, pa.binary()).dictionary_encode()
-        embedded = agent.embed_views(seen.dictionary)[torch.tensor(seen.indices.to_numpy())]
+        seen, view = distinct(views)
+        embedded = agent.embed_views(seen).index_select(0, view)
         inputs = agent.inputs(embedded, mission, last_action)
         logits, value = agent.outputs(inputs, memory := agent.memory(inputs, memory))
         policy = logits.log_softmax(1).numpy()
@@ -125,18 +132,18 @@ def roll_out(
         running, memory, mission = running[going.numpy()], memory[going], mission[going]
         last_action = torch.from_numpy(actions)[going]
 
-    episode, *columns = map(np.concatenate, zip(*rows, strict=True))
+    episode, *by_step = map(np.concatenate, zip(*rows, strict=True))
     order = episode.argsort(kind="stable")
-    actions, reward, chosen, values, new = (column[order] for column in columns)
+    actions, reward, chosen, values, new = (column[order] for column in by_step)
     episodes = Episodes(
         np.bincount(episode),
-        pa.array(seeds, pa.int32()),
+        columns.numbers(np.array(seeds, np.int32)),
         np.array(variants),
-        pa.array(missions),
-        pa.array([f"temperature {each:g}" for each in temperatures.tolist()]),
+        columns.texts(missions),
+        columns.texts([f"temperature {each:g}" for each in temperatures.tolist()]),
         ended[0],
         ended[1],
-        pa.array(all_views, pa.binary()).dictionary_encode().take(order),
+        columns.binaries(all_views).dictionary_encode().take(columns.numbers(order)),
         actions,
         reward,
     )

@@ -70,7 +70,7 @@ class TableEnvs:
         """Raises CannotTeach if the table does not do what the task does."""
         check_views(self.dataset, episodes.observation)
         self.graph.check_nothing_hidden()
-        check_sample(self.env, episodes.table(0), episodes.length, 2)
+        check_sample(self.env, episodes, episodes.table(0), 2)
 
 
 class LiveEnvs:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from minigrid.minigrid_env import MiniGridEnv
 from numpy.typing import NDArray
 
+from gridlens.trajectories.steps import Episodes
 from gridlens.trajectories.tasks import CannotTeach
 
 COLUMNS = ["observation", "reward", "terminated", "truncated", "mission"]
@@ -40,10 +41,10 @@ def replay(
     return image
 
 
-def check_sample(env: MiniGridEnv, shard: pa.Table, lengths: NDArray[Any], count: int) -> None:
+def check_sample(env: MiniGridEnv, episodes: Episodes, shard: pa.Table, count: int) -> None:
     """Replay `count` episodes of all lengths, and the longest that earns a reward."""
-    ends = lengths.cumsum()
-    succeeded = shard["reward"].to_numpy()[ends - 1] > 0
+    ends = (lengths := episodes.length).cumsum()
+    succeeded = episodes.reward[ends - 1] > 0
     ranks = np.linspace(0, len(lengths) - 1, count).astype(int)
     for episode in {*lengths.argsort(kind="stable")[ranks], np.argmax(lengths * succeeded)}:
         rows = shard.slice(ends[episode] - lengths[episode], lengths[episode]).to_pylist()

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gridlens.core.seeds import generator
+from gridlens.trajectories import columns
 from gridlens.trajectories.detours import (
     LOOK_BACK,
     ROUTES,
@@ -112,13 +113,13 @@ def as_episodes(
     simulators = [graph.states[graph.start(seed)].simulator for seed in seeds.tolist()]
     return Episodes(
         lengths,
-        pa.array(seeds[layout]),
+        columns.numbers(seeds[layout]),
         np.array([each.variant for each in simulators])[layout],
-        pa.array([each.mission for each in simulators]).take(layout),
+        columns.texts([each.mission for each in simulators]).take(columns.numbers(layout)),
         route,
         graph.outcome.take(moves[ends - 1]) != ONGOING,
         lengths == len(graph.success_by_step),
-        pa.DictionaryArray.from_arrays(seen, graph.views, safe=False),
+        pa.DictionaryArray.from_arrays(columns.numbers(seen), columns.binaries(graph.views)),
         actions,
         reward,
     )
@@ -140,10 +141,10 @@ def play(dataset: Dataset, layouts: Layouts, numbers: range) -> Iterator[pa.Tabl
         except TooLarge:
             routes, in_full = None, False
             continue
-        route = pa.array(ROUTES).take(meant.route)
+        route = columns.texts(ROUTES).take(columns.numbers(meant.route))
         episodes = as_episodes(graph, steps, routes.seeds, layout, route)
         graph.check_nothing_hidden()
-        check_sample(env, shard := episodes.table(numbers.start), episodes.length, sample)
+        check_sample(env, episodes, shard := episodes.table(numbers.start), sample)
         yield shard
         numbers = numbers[size:]
         if len(graph.states) > MAX_STATES_KEPT:

@@ -1,6 +1,8 @@
 """The planner's routes through some of a task's layouts."""
 
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -71,6 +73,19 @@ def has_route(task: Task, seed: int) -> bool:
     return bool(in_time[0])
 
 
+@contextmanager
+def no_garbage_collection() -> Iterator[None]:
+    """A search keeps nearly all that it makes, and looking through it took a fifth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@no_garbage_collection()
 def plan_routes(task: Task, layouts: Layouts, in_full: bool) -> Routes:
     """With `in_full`, every state gets its shortest route, if the task is small enough."""
     planner, first, in_time = solve_layouts(task, layouts.seeds, in_full)

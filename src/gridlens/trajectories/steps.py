@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gridlens.core.errors import GridlensError
 from gridlens.core.tables import read_metadata, write_batches
+from gridlens.trajectories.columns import numbers
 from gridlens.trajectories.settings import Dataset, Task
 
 
@@ -54,22 +55,22 @@ class Episodes(NamedTuple):
         terminated, truncated = np.zeros((2, len(episode)), bool)
         terminated[ends - 1], truncated[ends - 1] = self.terminated, self.truncated
         firsts = (ends - self.length).astype(np.int32)
-        return pa.table(
-            {
-                "episode": episode + np.int32(first_episode),
-                "step": np.arange(len(episode), dtype=np.int32) - firsts.repeat(self.length),
-                "observation": self.observation,
-                "action": self.action.astype(np.int8),
-                "reward": self.reward.astype(np.float32),
-                "return_to_go": self.returns_to_go(),
-                "terminated": terminated,
-                "truncated": truncated,
-                "seed": self.seed.take(episode),
-                "variant": self.variant.astype(np.int32).repeat(self.length),
-                "route": self.route.dictionary_encode().take(episode),
-                "mission": self.mission.dictionary_encode().take(episode),
-            }
-        )
+        rows = numbers(episode)
+        columns = {
+            "episode": numbers(episode + np.int32(first_episode)),
+            "step": numbers(np.arange(len(episode), dtype=np.int32) - firsts.repeat(self.length)),
+            "observation": self.observation,
+            "action": numbers(self.action.astype(np.int8)),
+            "reward": numbers(self.reward.astype(np.float32)),
+            "return_to_go": numbers(self.returns_to_go()),
+            "terminated": numbers(terminated),
+            "truncated": numbers(truncated),
+            "seed": self.seed.take(rows),
+            "variant": numbers(self.variant.astype(np.int32).repeat(self.length)),
+            "route": self.route.dictionary_encode().take(rows),
+            "mission": self.mission.dictionary_encode().take(rows),
+        }
+        return pa.Table.from_pydict(columns)
 
 
 def write_steps(shards: Iterable[pa.Table], task: Task, path: str | Path) -> None:

@@ -22,11 +22,7 @@ FORWARD, PICKUP, DROP, TOGGLE, DONE = range(ACTIONS.index("forward"), len(ACTION
 PLACES_TO_DROP = 4
 
 Route = list[tuple[int, int]]  # states, each with its action
-
-
-class Subgoal(NamedTuple):
-    cell: int
-    action: int
+Subgoal = tuple[int, int]  # a cell, and the action on it
 
 
 def world_of(state: State) -> Hashable:
@@ -47,8 +43,8 @@ class Novelty:
 
     def add(self, facts: list[Hashable]) -> bool:
         """Whether some two of `facts` are true together for the first time."""
-        numbers = [self.numbers.setdefault(fact, len(self.numbers)) for fact in facts]
-        bits, novel = sum(1 << number for number in set(numbers)), False
+        numbers = {self.numbers.setdefault(fact, len(self.numbers)) for fact in facts}
+        bits, novel = sum([1 << number for number in numbers]), False
         for number in numbers:
             known = self.together.get(number, 0)
             if bits & ~known:
@@ -93,31 +89,18 @@ class SubgoalSearch:
         return (FORWARD,) if thing.type in ("goal", "lava") else (FORWARD, PICKUP, TOGGLE)
 
     def options(
-        self, state: State, says_done: bool
-    ) -> tuple[list[Hashable], list[tuple[int, int, Subgoal]]]:
-        """The facts of a world, and each subgoal within reach after its cost and its pose."""
-        poses, pose, free = self.ground(state)
-        _, empty, things = self.arrangement(state)
-        frontiers, at = list(poses.frontiers(1 << pose, free | 1 << pose)), dict(things)
-
-        def nearest_first(cells: int) -> Iterator[tuple[int, int, int]]:
-            wanted = poses.facing(cells)
-            for cost, frontier in enumerate(frontiers, 1):
-                while arrived := frontier & wanted:
-                    there = arrived.bit_length() - 1
-                    yield cost, there, (cell := poses.faced(there))
-                    wanted &= ~poses.facing_cell[cell]
-
-        facts: list[Hashable] = [("carrying", state.carrying), *enumerate(state.flags)]
-        found = []
-        for cost, there, cell in nearest_first(sum(1 << cell for cell in at)):
-            facts.append(at[cell])
-            for action in self.actions_on(at[cell], state.carrying) + (DONE,) * says_done:
-                found.append((cost, there, Subgoal(cell, action)))
-        if state.carrying:
-            for cost, there, cell in islice(nearest_first(empty), PLACES_TO_DROP):
-                found.append((cost, there, Subgoal(cell, DROP)))
-        return facts, [each for each in found if each[2].action < self.graph.action_count]
+        self, state: State, frontiers: list[int], things: dict[int, Any], says_done: bool
+    ) -> Iterator[tuple[int, int, Subgoal]]:
+        """Each subgoal within reach, after its cost and its pose."""
+        poses, empty, _ = self.arrangement(state)
+        allowed = self.graph.action_count
+        for cost, there, cell in poses.nearest_first(frontiers, sum(1 << cell for cell in things)):
+            for action in self.actions_on(things[cell], state.carrying) + (DONE,) * says_done:
+                if action < allowed:
+                    yield cost, there, (cell, action)
+        if state.carrying and allowed > DROP:
+            for cost, there, cell in islice(poses.nearest_first(frontiers, empty), PLACES_TO_DROP):
+                yield cost, there, (cell, DROP)
 
     def search(self, start: int, ending: int, doors_matter: bool) -> list[Subgoal]:
         """The subgoals of the shortest route found, by uniform-cost search."""
@@ -125,24 +108,29 @@ class SubgoalSearch:
         with_empty_hands, with_full_hands = Novelty(), Novelty()
         says_done = graph.action_count > DONE and graph.move(start, DONE)[1] != ONGOING
         poses = self.arrangement(graph.states[start]).poses
-        waiting: list[tuple[int, int, State, int, list[Subgoal]]] = []
+        waiting: list[tuple[int, int, State, int, list[Subgoal], Subgoal]] = []
         seen: set[Hashable] = set()
 
         def expand(state: State, cost: int, plan: list[Subgoal]) -> None:
-            if (world := world_of(state)) not in seen:
-                seen.add(world)
-                facts, options = self.options(state, says_done)
-                facts += enumerate(state.doors if doors_matter else ())
-                novelty = with_full_hands if state.carrying else with_empty_hands
-                for more, pose, subgoal in options if novelty.add(facts) else ():
-                    entry = (cost + more, next(order), state, pose, [*plan, subgoal])
-                    heapq.heappush(waiting, entry)
+            if (world := world_of(state)) in seen:
+                return
+            seen.add(world)
+            _, pose, free = self.ground(state)
+            frontiers = list(poses.frontiers(1 << pose, free | 1 << pose))
+            reach, things = sum(frontiers), self.arrangement(state).things
+            near = {cell: thing for cell, thing in things if reach & poses.facing_cell[cell]}
+            facts = [("carrying", state.carrying), *enumerate(state.flags), *near.values()]
+            facts += enumerate(state.doors if doors_matter else ())
+            if (with_full_hands if state.carrying else with_empty_hands).add(facts):
+                for more, pose, subgoal in self.options(state, frontiers, near, says_done):
+                    heapq.heappush(waiting, (cost + more, next(order), state, pose, plan, subgoal))
 
         expand(graph.states[start], 0, [])
         while waiting:
-            cost, _, state, pose, plan = heapq.heappop(waiting)
+            cost, _, state, pose, plan, subgoal = heapq.heappop(waiting)
+            plan = [*plan, subgoal]
             there = graph.add(State(*state[:2], *poses.place(pose), *state[4:]))
-            successor, outcome = graph.move(there, plan[-1].action)
+            successor, outcome = graph.move(there, subgoal[1])
             if outcome == ending:
                 return plan
             if outcome == ONGOING:

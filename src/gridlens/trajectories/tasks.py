@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from gridlens.core.errors import GridlensError
 from gridlens.core.own_code import import_module
 from gridlens.trajectories.memory import MEMORY_ID
+from gridlens.trajectories.resets import reset_quickly
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.views import draw_quickly
 from gridlens.trajectories.vocabulary import ACTIONS, CELL_PARTS
@@ -97,7 +98,9 @@ def stock_env(task: Task) -> MiniGridEnv:
 
 def make_env(task: Task) -> MiniGridEnv:
     """It does all that the stock one does, but sooner."""
-    draw_quickly(env := stock_env(task))
+    env = stock_env(task)
+    draw_quickly(env)
+    reset_quickly(env)
     return env
 
 

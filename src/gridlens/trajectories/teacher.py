@@ -2,16 +2,11 @@
 
 import logging
 import math
-import os
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
-from multiprocessing import get_context, parent_process
-from multiprocessing.process import BaseProcess
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +15,7 @@ from gridlens.core.job import Job
 from gridlens.core.own_code import resolve
 from gridlens.core.progress import Progress
 from gridlens.trajectories.layouts import Layouts, draw_layouts
+from gridlens.trajectories.parallel import in_order
 from gridlens.trajectories.routes import states_a_layout
 from gridlens.trajectories.settings import Dataset
 from gridlens.trajectories.steps import write_steps
@@ -67,41 +63,6 @@ def play_group(
     raise NoRoute
 
 
-GroupPlayer = Callable[[int], Iterator[pa.Table]]
-# In a worker, which inherits it: sending it with each group would cost more than playing that.
-inherited: list[GroupPlayer] = []
-
-
-def exit_with_parent() -> None:
-    """If it were killed, it could not tell its workers to stop."""
-    cast(BaseProcess, parent_process()).join()
-    os._exit(1)
-
-
-def adopt(play: GroupPlayer) -> None:
-    inherited.append(play)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-def play_inherited(index: int) -> list[pa.Table]:
-    return list(inherited[-1](index))
-
-
-def played_groups(
-    play: GroupPlayer, groups: list[Group], workers: int
-) -> Iterator[Iterable[pa.Table]]:
-    workers = min(workers, len(groups))
-    if workers == 1 or len(groups[0].episodes) > MAX_EPISODES_APART:
-        yield from map(play, range(len(groups)))
-        return
-    # A spawned worker would run Snakemake's script again.
-    pool = ProcessPoolExecutor(workers, get_context("fork"), adopt, (play,))
-    try:
-        yield from pool.map(play_inherited, range(len(groups)))
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def generate(dataset: Dataset, workers: int = 1) -> Iterator[pa.Table]:
     """The dataset's steps, a shard of whole episodes at a time, so that memory stays flat.
 
@@ -114,15 +75,17 @@ def generate(dataset: Dataset, workers: int = 1) -> Iterator[pa.Table]:
         # By name, so that other teachers' datasets depend neither on this code nor on torch.
         yield from resolve("gridlens.trajectories.ppo_sampling:generate")(dataset)
         return
-    layouts = draw_layouts(dataset)
+    layouts = draw_layouts(dataset, workers)
     progress, solved = Progress("episode", dataset.episodes), set()
     with refusing(dataset, kind):
         groups = groups_of(dataset, layouts.seeds)
-        for shards in played_groups(partial(play_group, dataset, layouts, groups), groups, workers):
-            for shard in shards:
-                solved.update(pc.unique(shard["seed"]).to_pylist())
-                yield shard
-                progress.update(shard["episode"][-1].as_py() + 1)
+        if len(groups[0].episodes) > MAX_EPISODES_APART:
+            workers = 1
+        play = partial(play_group, dataset, layouts, groups)
+        for shard in in_order(play, range(len(groups)), workers):
+            solved.update(pc.unique(shard["seed"]).to_pylist())
+            yield shard
+            progress.update(shard["episode"][-1].as_py() + 1)
     logger.info(f"the {kind} played {dataset.episodes:,} episodes in {len(solved):,} layouts")
     seeds = [seed for group in groups for seed in group.seeds]
     if unsolved := [seed for seed in seeds if seed not in solved]:

@@ -4,7 +4,7 @@ Only geometry is remembered: which cells a pose looks at, and which of them show
 obstacles. Objects are asked afresh each time, so a task may change them as it likes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any
@@ -17,12 +17,16 @@ from minigrid.minigrid_env import MiniGridEnv
 
 AHEAD = {direction: (int(x), int(y)) for direction, (x, y) in enumerate(DIR_TO_VEC)}
 OUTSIDE = Wall()
+OUTSIDE_CODE = OUTSIDE.encode()
 EMPTY, UNSEEN = (bytes([OBJECT_TO_IDX[name], 0, 0]) for name in ("empty", "unseen"))
 ENV_DRAWING = ("gen_obs", "gen_obs_grid", "get_view_exts")
-GRID_DRAWING = ("slice", "rotate_left", "process_vis", "encode")
+GRID_DRAWING = {
+    Grid: ("slice", "rotate_left", "process_vis", "encode"),
+    Wall: ("see_behind", "encode"),
+}
 
 
-def is_unchanged(owner: Any, base: type, names: tuple[str, ...]) -> bool:
+def is_unchanged(owner: Any, base: type, names: Iterable[str]) -> bool:
     """Whether these methods are still those that minigrid wrote in the module of `base`."""
     scopes = (getattr(getattr(owner, name), "__globals__", {}) for name in names)
     return all(scope.get("__name__") == base.__module__ for scope in scopes)
@@ -80,18 +84,20 @@ def observe(env: MiniGridEnv) -> dict[str, Any]:
     if env.see_through_walls:
         places, blank = empty_view(b"\1" * size**2)
     else:
-        places, blank = in_sight(bytes([not c.see_behind() if c else 0 for c in cells]), size)
+        opaque = [(each is OUTSIDE or not each.see_behind()) if each else 0 for each in cells]
+        places, blank = in_sight(bytes(opaque), size)
     cells[size // 2 * size + size - 1] = env.carrying or None
     image = bytearray(blank)
     for place in places:
         if (thing := cells[place]) is not None:
-            at = 3 * place
-            image[at], image[at + 1], image[at + 2] = thing.encode()
+            at, code = 3 * place, OUTSIDE_CODE if thing is OUTSIDE else thing.encode()
+            image[at], image[at + 1], image[at + 2] = code
     view = np.ndarray((size, size, 3), np.uint8, image)
     return {"image": view, "direction": env.agent_dir, "mission": env.mission}
 
 
 def draw_quickly(env: MiniGridEnv) -> None:
     """A task that has its own way to draw keeps it."""
-    if is_unchanged(env, MiniGridEnv, ENV_DRAWING) and is_unchanged(Grid, Grid, GRID_DRAWING):
+    is_stock = all(is_unchanged(kind, kind, names) for kind, names in GRID_DRAWING.items())
+    if is_stock and is_unchanged(env, MiniGridEnv, ENV_DRAWING):
         vars(env)["gen_obs"] = partial(observe, env)

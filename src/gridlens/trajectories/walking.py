@@ -56,6 +56,15 @@ class Poses:
             free &= ~poses
             poses = move(poses) | poses << one | poses >> one | poses << three | poses >> three
 
+    def nearest_first(self, frontiers: list[int], cells: int) -> Iterator[tuple[int, int, int]]:
+        """For each of the cells within reach: the steps to act on it, the pose, and the cell."""
+        wanted = self.facing(cells)
+        for cost, frontier in enumerate(frontiers, 1):
+            while arrived := frontier & wanted:
+                there = arrived.bit_length() - 1
+                yield cost, there, (cell := self.faced(there))
+                wanted &= ~self.facing_cell[cell]
+
     def walk(self, pose: int, cell: int, free: int) -> list[int] | None:
         """The fewest actions after which the agent faces `cell`; forward first, then left."""
         nearer = []

@@ -88,3 +88,25 @@ def test_a_patch_of_minigrid_itself_is_kept(monkeypatch):
 def test_a_copy_draws_its_own_view():
     ours, stock = make_env(Task(task="MiniGrid-Empty-8x8-v0")), EmptyEnv()
     assert_same_play(copy.deepcopy(ours), stock, seeds=1)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        *("BabyAI-GoToLocal-v0", "BabyAI-GoTo-v0", "MiniGrid-MultiRoom-N6-v0"),
+        # One also shuffles with the same generator, and the other draws as it steps.
+        *("MiniGrid-LavaCrossingS9N3-v0", "MiniGrid-Dynamic-Obstacles-6x6-v0"),
+    ],
+)
+def test_seeds_give_minigrids_layouts(task):
+    assert_same_play(make_env(Task(task=task)), gymnasium.make(task).unwrapped, seeds=20, steps=3)
+
+
+def test_random_integers_are_numpys():
+    env, stock = make_env(Task(task="MiniGrid-Empty-5x5-v0")), np.random.default_rng(4)
+    env.reset(seed=4)
+    # Just past 2**31, half of all draws are rejected.
+    for span in [1, 2, 7, 2**31 + 1, 2**32 - 1, 2**32, 2**40] * 30:
+        assert env._rand_int(-3, span - 3) == stock.integers(-3, span - 3)
+    with pytest.raises(ValueError, match="low >= high"):
+        env._rand_int(2, 2)
