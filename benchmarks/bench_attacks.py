@@ -8,19 +8,20 @@ import torch
 from benchmarks.harness import HERE, Comparison, best_time
 from gridlens.attacks.distractors import Distractors
 from gridlens.core.seeds import generator
-from gridlens.models.arena import PATIENCE, TRIALS_AT_ONCE, Arena
+from gridlens.models.arena import PATIENCE, Arena
 from gridlens.models.network import DecisionTransformer
 from gridlens.models.store import load_model
 from gridlens.models.trials import Trial, begin
 from gridlens.models.windows import history_windows
-from gridlens.trajectories.tasks import make_env
+from gridlens.trajectories.tasks import stock_env
 
 MODEL = HERE.parent / "tests/studies/door_key.safetensors"
 LAYOUTS, RETURN = 16, 0.96
+PEER_BATCH = 256
 
 
 def plain_loop(model: DecisionTransformer, trials: Sequence[Trial]) -> list[list[int]]:
-    envs, found = [make_env(model.card.task) for _ in range(TRIALS_AT_ONCE)], []
+    envs, found = [stock_env(model.card.task) for _ in range(PEER_BATCH)], []
     for first in range(0, len(trials), len(envs)):
         frames = [[begin(env, trial)] for env, trial in zip(envs, trials[first:], strict=False)]
         actions: list[list[int]] = [[] for _ in frames]

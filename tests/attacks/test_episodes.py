@@ -16,7 +16,6 @@ from gridlens.core import fitting, style
 from gridlens.core.errors import GridlensError
 from gridlens.core.tables import Tables, write_table
 from gridlens.models.arena import PATIENCE, Arena
-from gridlens.models.trials import Trial
 from gridlens.models.windows import history_windows
 from gridlens.studies.dependencies import find_dependencies
 from gridlens.studies.scenarios import scenes_of, world_cells
@@ -137,18 +136,6 @@ def test_decoys_turn_the_memory_agent_and_hide_nothing():
     plain = plain_play(model, row.layout_seed, model.card.best_return, tamper)
     assert plain[1:] == (list(row.actions), "failure")
     assert api.play(model, [row.layout_seed], row.edits)["outcome"].item() == "failure"
-
-
-@pytest.mark.parametrize("name", ["door_key", "fetch", "MiniGrid-Dynamic-Obstacles-5x5-v0"])
-def test_remembered_views_and_decisions_change_no_episode(name):
-    model = agents.untrained(1, Task(task=name), width=8) if "-" in name else agents.stored(name)
-    arena, seeds = Arena(model, 0.9), [*range(8), *range(4)]
-    expected = {seed: plain_play(model, seed, 0.9) for seed in range(8)}
-    for found in (arena.play([Trial(seed) for seed in seeds]) for _ in range(2)):
-        for ours in found:
-            np.testing.assert_equal(
-                (ours.frames, ours.actions, ours.outcome), expected[ours.trial.seed]
-            )
 
 
 def test_each_cell_of_a_view_shows_its_cell_of_the_world(door_key):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gridlens.attacks.tactics import Tactic, screened
 from gridlens.models.arena import Arena
 from gridlens.models.network import LAST_TOKEN
-from gridlens.models.trials import Edit, Played, Trial, windows_of
+from gridlens.models.trials import Edit, Played, Trial, shown, windows_of
 from gridlens.trajectories.frames import BACKGROUND, by_place, free_cells
 from gridlens.trajectories.vocabulary import OBJECTS
 
@@ -73,7 +73,9 @@ class ViewDecoys(Tactic):
     def promising(self, played: Played, count: int, random: np.random.Generator) -> list[Trial]:
         """Those that, to first order, bring each target nearest, taking the targets in turn."""
         trial, model = played.trial, self.arena.model
-        (forced,) = self.arena.play([self.clean[trial.seed].replayed._replace(edits=trial.edits)])
+        clean = self.clean[trial.seed]
+        frames = [shown(frame, trial, step) for step, frame in enumerate(clean.frames)]
+        forced = clean._replace(frames=frames)
         steps, wrong = np.array(self.targets[trial.seed]).T
         windows, rows = windows_of(self.arena.card, forced, steps.tolist()), np.arange(len(steps))
         shift = model.items.new_zeros(*windows.frame.shape, model.items.shape[1]).requires_grad_()

@@ -81,15 +81,19 @@ def windows_of(card: Card, played: Played, steps: Sequence[int]) -> Windows:
     return history_windows(card, frames, actions, returns, [played.mission] * len(steps), True)
 
 
+def edit_world(env: MiniGridEnv, trial: Trial) -> list[tuple[int, int]]:
+    """Make the trial's edits of the world, and give their cells."""
+    in_world = [edit for edit in trial.edits if edit.step is None]
+    for edit in in_world:
+        kind, colour = OBJECTS.index(edit.object), COLOURS.index(edit.colour or "red")
+        env.grid.set(edit.x, edit.y, WorldObj.decode(kind, colour, edit.state))
+    return [(edit.x, edit.y) for edit in in_world]
+
+
 def begin(env: MiniGridEnv, trial: Trial) -> Frames:
     """Reset, make the trial's edits of the world, and give the first view."""
     observation = env.reset(seed=trial.seed)[0]
-    if in_world := [edit for edit in trial.edits if edit.step is None]:
-        for edit in in_world:
-            kind, colour, _ = cell_edit(edit.object, edit.colour or "red").tolist()
-            env.grid.set(edit.x, edit.y, WorldObj.decode(kind, colour, edit.state))
-        observation = env.gen_obs()
-    return observation["image"]
+    return (env.gen_obs() if edit_world(env, trial) else observation)["image"]
 
 
 def shown(frame: Frames, trial: Trial, step: int) -> Frames:
