@@ -126,7 +126,7 @@ def test_too_much_work_is_refused(drawn, settings, message):
 @pytest.mark.parametrize("home_is_writable", [True, False])
 def test_loops_compile_where_the_package_cannot_be_written(tmp_path, home_is_writable):
     (tmp_path / "loop.py").write_text(
-        "from gridlens.worlds.native import compiled\nprint(compiled(lambda n: n + 1)(41))"
+        "from gridlens.core.native import compiled\nprint(compiled(lambda n: n + 1)(41))"
     )
     # A file in a folder's place stops writes even for root.
     (tmp_path / "__pycache__").touch()

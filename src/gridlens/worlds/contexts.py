@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gridlens.worlds.native import compiled
+from gridlens.core.native import compiled
 from gridlens.worlds.settings import Walks
 from gridlens.worlds.space import Array, Space
 from gridlens.worlds.world import World

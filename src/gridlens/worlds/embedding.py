@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from gridlens.core.native import compiled
 from gridlens.core.progress import Progress
 from gridlens.core.seeds import generator
 from gridlens.worlds.contexts import context_sums
 from gridlens.worlds.expectation import expected_sums
 from gridlens.worlds.graph import Graph, Paths, counted
 from gridlens.worlds.limits import check_embedding_size
-from gridlens.worlds.native import compiled
 from gridlens.worlds.settings import Walks
 from gridlens.worlds.space import Array, Space
 from gridlens.worlds.threads import in_order

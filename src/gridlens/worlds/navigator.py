@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gridlens.core.native import compiled
 from gridlens.core.seeds import generator
-from gridlens.worlds.native import compiled
 from gridlens.worlds.space import Array, Space
 
 CLEARLY_SIMILAR = 0.4  # a cosine; the noise of 256 random numbers is 0.06

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridlens.worlds.native import compiled
+from gridlens.core.native import compiled
 from gridlens.worlds.navigator import Navigator
 from gridlens.worlds.space import Array
 from gridlens.worlds.vectors import unit_rows

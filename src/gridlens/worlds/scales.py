@@ -8,11 +8,11 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import SuperLU, splu
 from threadpoolctl import threadpool_limits
 
+from gridlens.core.native import compiled
 from gridlens.core.seeds import generator
 from gridlens.worlds.embedding import random_labels
 from gridlens.worlds.graph import Graph, counted
 from gridlens.worlds.limits import scales_dimension
-from gridlens.worlds.native import compiled
 from gridlens.worlds.settings import Walks
 from gridlens.worlds.space import Array, Space, as_chances, without_diagonal
 from gridlens.worlds.vectors import membership, unit_rows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gridlens.core.native import compiled
 from gridlens.core.seeds import generator
-from gridlens.worlds.native import compiled
 from gridlens.worlds.settings import Walks
 from gridlens.worlds.space import Array, Space
 from gridlens.worlds.world import World
