@@ -9,7 +9,7 @@ from gridlens.core.job import Job
 from gridlens.core.tables import read_arrow
 from gridlens.models.decisions import Decisions
 from gridlens.models.environments import Environments, state_of
-from gridlens.models.network import DecisionTransformer
+from gridlens.models.network import DecisionTransformer, Hook, unhooked
 from gridlens.models.store import load_model
 from gridlens.models.trials import BROKEN, Played, Trial, shown
 from gridlens.models.windows import PADDING
@@ -136,12 +136,14 @@ class Batch:
 class Arena:
     """Plays a model's trials in batches, asking for the return `rtg`, or its data's best."""
 
-    def __init__(self, model: DecisionTransformer, rtg: float | None = None) -> None:
-        self.model, self.card = model, model.card
+    def __init__(
+        self, model: DecisionTransformer, rtg: float | None = None, hook: Hook = unhooked
+    ) -> None:
+        self.model, self.card, self.hook = model, model.card, hook
         self.rtg = model.card.best_return if rtg is None else rtg
         self.env = make_env(self.card.task)
         self.choices = min(self.card.actions, action_count(self.env))
-        self.environments, self.decisions = Environments(self.card.task), Decisions(model)
+        self.environments, self.decisions = Environments(self.card.task), Decisions(model, hook)
 
     def fresh_seeds(self, count: int) -> list[int]:
         """Of up to `count` distinct layouts, from the seeds that `play.parquet` starts with."""
@@ -160,7 +162,7 @@ class Arena:
         played: list[Played] = []
         for at in range(0, len(trials), TRIALS_AT_ONCE):
             if self.decisions.is_full:
-                self.decisions = Decisions(self.model)
+                self.decisions = Decisions(self.model, self.hook)
             played += Batch(self, trials[at : at + TRIALS_AT_ONCE]).play(random)
         return played
 

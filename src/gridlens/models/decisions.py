@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gridlens.models.missions import encode_missions
-from gridlens.models.network import LAST_TOKEN, DecisionTransformer, Inputs
+from gridlens.models.network import LAST_TOKEN, DecisionTransformer, Hook, Inputs, unhooked
 from gridlens.models.windows import PADDING, known_times
 from gridlens.trajectories.frames import Frames
 
@@ -39,10 +39,10 @@ def written(table: Tensor, at: int, rows: Tensor) -> Tensor:
 
 
 class Decisions:
-    """The model's weights must not change while this is in use."""
+    """The model's weights must not change while this is in use. `hook` sees the blocks."""
 
-    def __init__(self, model: DecisionTransformer) -> None:
-        self.model, shape = model, model.card.architecture
+    def __init__(self, model: DecisionTransformer, hook: Hook = unhooked) -> None:
+        self.model, self.hook, shape = model, hook, model.card.architecture
         fitting = BATCH_VALUES // (shape.tokens * shape.width * ROUND_BATCH)
         self.batch_size = ROUND_BATCH * max(fitting, 1)
         self.frames: list[Frames] = []
@@ -104,7 +104,7 @@ class Decisions:
             self.embedded.index_select(0, used),
             lambda site, x: self.missions[self.tensor(mission)] if site == "mission" else x,
         )
-        return self.model.transform(stream, LAST_TOKEN)[:, 0].cpu()
+        return self.model.transform(stream, LAST_TOKEN, self.hook)[:, 0].cpu()
 
     @torch.inference_mode()
     def decide(self, recent: NDArray[Any], mission: NDArray[Any], step: int) -> NDArray[Any]:
