@@ -44,7 +44,7 @@ def test_the_articles_study_is_recovered_from_the_authors_model(authors):
     assert study["factors"][study["cue"]] == {"cell": [1, 2], "values": ["ball", "key"]}
     assert all(study[name] == MEMORY[name] for name in ("walk", "compare", "objects"))
     assert study["edits"]["flipped"] == [[2, 6]]
-    assert {"decoy_0_5", "decoy_4_2"} < set(study["edits"])
+    assert sorted(study["edits"]["decoy_both"]) == [[0, 5], [4, 2]]
     cells = study["subsets"][study["cue"]]["cells"]
     assert sorted(cells) == sorted(MEMORY["subsets"]["instruction"]["cells"])
 
@@ -53,7 +53,16 @@ def test_fetch_depends_on_the_colour_and_object_words_and_not_on_the_verb(fetch)
     ranked, _, study = fetch
     assert ranked.loc[["mission: colour word", "mission: object word"], "matters"].all()
     assert not ranked.loc[["mission: other word", "a wall's colour"], "matters"].any()
+    assert study["cue"] in ("colour_word", "object_word")
     assert {"colour_word", "object_word"} < set(study["factors"])
+
+
+def test_a_door_that_stays_shut_is_no_dependency_on_its_colour():
+    _, pairs, _ = found(model := agents.stored("door_key"), 0.96, 6)
+    pairs = pairs.to_pandas().query("dependency == 'door: colour'")
+    played = api.play(model, list(pairs["layout_seed"]), rtg=0.96)
+    toggled = [list(actions).index(ACTIONS.index("toggle")) for actions in played["actions"]]
+    assert len(pairs) >= 6 and not (pairs["step"] > toggled).any()
 
 
 def test_a_flip_is_what_the_model_does_in_stock_minigrid(fetch):

@@ -14,7 +14,7 @@ MAX_SEARCHED = 50_000_000
 def search_costs(settings: Search, shape: Architecture, study: Study) -> tuple[int, int]:
     """The most decisions scored for single edits and pairs, and for each set of the beam."""
     places = min(shape.context, len(study.walk) + 1) * study.view_size**2
-    decoys = places * len(settings.objects or study.objects)
+    decoys = places * (len(settings.objects or study.objects) + bool(study.carrier))
     greedy = (1 + 2 * len(study.factors)) * (settings.largest - 2) * decoys
     pairs = min(settings.pairs, math.comb(decoys, 2))
     scenarios, kinds = study.scenario_count, len(settings.kinds)

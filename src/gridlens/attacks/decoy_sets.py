@@ -44,7 +44,7 @@ def decoy_sets(experiment: Experiment, singles: pd.DataFrame) -> pd.DataFrame:
         rows = edits.table.query(f"kind == 'channel' and frame == {study.cue_frame}")
         row_of = dict(zip(rows[["object", "x", "y"]].itertuples(False), rows.index, strict=True))
         for scenario, cue in enumerate(experiment.labels[study.cue]):
-            (decoy,) = set(study.factors[study.cue].values) - {cue}
+            decoy = study.decoy(cue)
             chosen = [np.array([row_of[decoy, *cell] for cell in cells]) for cells in sets]
             logit_diff[:, scenario] = edits.logit_diff(scenario, padded(chosen))
     names = pd.Series([" ".join(map(str, sorted(cells))) for cells in sets], dtype=str)

@@ -23,16 +23,11 @@ CURVE_POINTS = 41
 
 def adversaries(experiment: Experiment) -> pd.DataFrame:
     study = experiment.study
-    edits = {ORIGINAL: [], **study.edits}
+    edits = [ORIGINAL, *study.edits]
     table = experiment.effects(
-        pd.DataFrame({"edit": list(edits)}),
-        experiment.under(list(edits.values())),
-        projection=np.array(
-            [
-                experiment.coordinates(experiment.edited(edit)[:, study.cue_frame])
-                for edit in edits.values()
-            ]
-        ),
+        pd.DataFrame({"edit": edits}),
+        np.array([experiment.logit_diff(experiment.named_windows(name)) for name in edits]),
+        projection=np.array([experiment.cue_coordinates(name) for name in edits]),
     )
     published = dict(published_shares(study, experiment.model.card.origin.get("sha256")))
     keys = table[[*experiment.labels, "edit"]].itertuples(index=False)

@@ -14,6 +14,7 @@ from torch import Tensor
 from gridlens.attacks.settings import Kind
 from gridlens.models.network import LAST_TOKEN, Inputs, Past
 from gridlens.models.trials import Edit
+from gridlens.studies.channels import channel_edit
 from gridlens.studies.experiment import Experiment
 from gridlens.studies.factors import observation_token
 from gridlens.trajectories.frames import EDIT_KINDS, KEEP, Frames, edit_of_kind, edited_cells, put
@@ -32,6 +33,7 @@ def edit_table(experiment: Experiment, objects: Sequence[str]) -> pd.DataFrame:
     _, count, size, *_ = experiment.frames.shape
     frames = [frame for frame in range(count) if experiment.position(frame) >= 0]
     things = [(name, each) for name, kind in EDIT_KINDS.items() for each in kind.objects]
+    things += [("channel", name) for name in experiment.study.decoys if name not in OBJECTS]
     places = pd.DataFrame(
         itertools.product(frames, range(size), range(size)), columns=["frame", "x", "y"]
     )
@@ -47,14 +49,20 @@ class Edits:
 
     def __init__(self, experiment: Experiment, objects: Sequence[str] | None = None) -> None:
         self.experiment, self.model = experiment, experiment.model
-        self.table = edit_table(experiment, objects or experiment.study.objects)
+        study = experiment.study
+        self.table = edit_table(experiment, objects or [*study.decoys, *study.carried_by])
         self.frame, self.x, self.y = self.table[["frame", "x", "y"]].to_numpy().T
         self.place = np.ravel_multi_index(
             (self.frame, self.x, self.y), experiment.frames.shape[1:4]
         )
         self.token = observation_token(experiment, self.frame)
         things = self.table.groupby(["kind", "object"])
-        numbers = [edit_of_kind(kind, name, experiment.frames) for (kind, name), _ in things]
+        numbers = [
+            channel_edit(*study.carrier, name)
+            if kind == "channel" and name in study.decoys
+            else edit_of_kind(kind, name, experiment.frames)
+            for (kind, name), _ in things
+        ]
         self.numbers = np.array(numbers)[things.ngroup()]
         windows = experiment.windows()
         self.words = windows.words
@@ -90,13 +98,12 @@ class Edits:
         return put(image, (self.x[here], self.y[here]), self.numbers[here])
 
     def in_play(self, edits: NDArray[Any]) -> list[Edit]:
-        numbers = self.numbers[edits].tolist()
-        things = [
-            (OBJECTS[kind], None if paint == KEEP else COLOURS[paint]) for kind, paint, _ in numbers
-        ]
-        places = np.column_stack([self.x, self.y, self.frame])[edits].tolist()
+        rows = np.column_stack([self.x, self.y, self.frame, self.numbers])[edits].tolist()
         return [
-            Edit(x, y, *thing, step) for (x, y, step), thing in zip(places, things, strict=True)
+            Edit(
+                x, y, OBJECTS[kind], None if paint == KEEP else COLOURS[paint], step, max(state, 0)
+            )
+            for x, y, step, kind, paint, state in rows
         ]
 
     def shifts(self, scenario: int, edits: NDArray[Any]) -> Tensor:

@@ -25,6 +25,7 @@ from gridlens.core.tables import Tables
 from gridlens.studies.drawn import (
     NO_GAP,
     RESTORED,
+    direction_name,
     edit_name,
     factor_name,
     scenario_names,
@@ -129,7 +130,7 @@ def along_direction(tables: Tables, direct: bool) -> Figure:
             row.projection, row.logit_diff, marker, color=edge, mfc=face, label=row.arm
         )
     grid.label(
-        f"the frame's coordinate along {study.cue} PC1",
+        f"the frame's coordinate along {direction_name(study)}",
         "logit of {} − logit of {}".format(*study.compare),
     )
     legend(grid.figure)

@@ -13,9 +13,10 @@ from PIL import Image
 from gridlens.core.animation import film
 from gridlens.core.style import BLUE, ORANGE, PURPLE, RED, SKY, legend, mark, panels, words
 from gridlens.core.tables import Tables
+from gridlens.studies.channels import has_channel
 from gridlens.studies.drawn import edit_name, study_of
 from gridlens.trajectories.drawing import draw_grid, number_cells, outline
-from gridlens.trajectories.vocabulary import OBJECTS, item_name
+from gridlens.trajectories.vocabulary import item_name
 
 MAX_VARIANTS = 4
 MAX_COLUMNS = 8
@@ -105,7 +106,7 @@ class Scenes:
             self.tables["components"].groupby("subset", sort=False)
         ):
             for item in members.itertuples():
-                if OBJECTS[frame[item.x, item.y, 0]] == item.channel:
+                if has_channel(frame, item.channel)[item.x, item.y]:
                     colour = SUBSET_COLOURS[index % len(SUBSET_COLOURS)]
                     outline(axes, item.x, item.y, colour, f"{words(subset)} subset")
                     names.append(f"{words(subset)}: {item_name(item.channel, item.x, item.y)}")

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from gridlens.core.charts import WHOLE_RANGE, bands, heat_map, palette
 from gridlens.core.style import GREY, RED, legend, mark, notice, panels, words
 from gridlens.core.tables import Tables
-from gridlens.studies.drawn import KIND_NAMES, NO_GAP, RESTORED, study_of, use_common_scale
+from gridlens.studies.drawn import NO_GAP, RESTORED, kind_names, study_of, use_common_scale
 from gridlens.trajectories.drawing import draw_grid
 
 MOST_FRAMES = 8
@@ -19,14 +19,15 @@ def draw_singles(tables: Tables) -> Figure:
     study = study_of(tables)
     if (decoys := tables["single_edits"].query("decoy"))["restored"].isna().all():
         return notice(NO_GAP)
+    kinds = kind_names(study)
     place, cells = ["kind", "frame", "y", "x"], range(study.view_size)
     best = decoys.groupby([*place, *study.factors, "rtg"], observed=True)["restored"].max()
     frames = sorted(set(decoys["frame"]))[:MOST_FRAMES]
-    every = pd.MultiIndex.from_product([KIND_NAMES, frames, cells, cells], names=place)
+    every = pd.MultiIndex.from_product([kinds, frames, cells, cells], names=place)
     means = best.groupby(place).mean().reindex(every)
     limit = np.fmax(means.abs().max(), 0.1)
     figure, grid = panels(
-        len(KIND_NAMES),
+        len(kinds),
         len(frames),
         width=0.9 + 1.6 * len(frames),
         height=0.3,
@@ -35,7 +36,7 @@ def draw_singles(tables: Tables) -> Figure:
         together="columns",
         squeeze=False,
     )
-    for row, (kind, name) in zip(grid, KIND_NAMES.items(), strict=True):
+    for row, (kind, name) in zip(grid, kinds.items(), strict=True):
         for axes, frame in zip(row, frames, strict=True):
             mesh = heat_map(axes, means[kind, frame].unstack(), limit, square=True)
             first = axes.get_subplotspec().is_first_col()
@@ -45,16 +46,16 @@ def draw_singles(tables: Tables) -> Figure:
 
 
 def draw_sets(tables: Tables) -> Figure:
-    found = tables["smallest_sets"]
+    found, names = tables["smallest_sets"], kind_names(study_of(tables))
     played = tables["sets_in_play"].merge(found[found["should_change"]])
     shares = played.groupby(["kind", "goal", "random", "draw"], as_index=False)["reversed"].mean()
     goals = pd.Index(found["goal"].unique())
     figure, (sizes, outcomes) = panels(1, 2, height=0.6 + 0.22 * len(goals), sharey=True)
-    for (kind, colour), offset in zip(palette(KIND_NAMES).items(), (-0.18, 0.18), strict=True):
+    for (kind, colour), offset in zip(palette(names).items(), (-0.18, 0.18), strict=True):
         if (sets := found[found["kind"] == kind].drop_duplicates("goal")).empty:
             continue
         rows = goals.get_indexer(sets["goal"]) + offset
-        sizes.hlines(rows, 0, sets["size"], color=colour, linewidth=0.8, label=KIND_NAMES[kind])
+        sizes.hlines(rows, 0, sets["size"], color=colour, linewidth=0.8, label=names[kind])
         faces = [colour if met else "white" for met in sets["met"]]
         sizes.scatter(sets["size"], rows, s=18, facecolors=faces, edgecolors=colour, zorder=3)
         for random, draws in shares[shares["kind"] == kind].groupby("random"):
@@ -81,7 +82,7 @@ def draw_sets(tables: Tables) -> Figure:
 
 
 def draw_frames(tables: Tables) -> Figure:
-    size = study_of(tables).view_size
+    size, names = study_of(tables).view_size, kind_names(study_of(tables))
     if (members := tables["set_members"].query("factor != ''")).empty:
         return notice("No factor changes this model's decision.")
     met = tables["smallest_sets"].groupby(["kind", "goal"])["met"].all()
@@ -105,7 +106,7 @@ def draw_frames(tables: Tables) -> Figure:
         draw_grid(axes, image, added=zip(shown["x"], shown["y"], strict=True))
         axes.set_title(words(goal) + " (not met)" * (not met[kind, goal]), size="small")
         axes.set_xlabel(f"frame {frame}: {len(shown)} of {len(rows)}", size="small")
-        axes.set_ylabel(KIND_NAMES[kind] * axes.get_subplotspec().is_first_col())
+        axes.set_ylabel(names[kind] * axes.get_subplotspec().is_first_col())
     legend(figure, {"agent": mark("^"), "decoy": mark("s", RED)})
     return figure
 
@@ -116,7 +117,7 @@ def draw_predictions(tables: Tables) -> Figure:
         return notice(NO_GAP)
     figure, (moves, frames) = panels(1, 2, height=2.4)
     rows = decoys[(decoys["kind"] == "channel") & (decoys["frame"] == study.cue_frame)]
-    towards = np.where(rows[study.cue] == study.objects[0], -1, 1) * rows["move"]
+    towards = np.where(rows[study.cue] == study.positive, -1, 1) * rows["move"]
     look = {"s": 7, "alpha": 0.5, "linewidths": 0}
     moves.scatter(towards, rows["restored"], label="one decoy in one scenario", **look)
     moves.set(xlabel="move towards the other cue", ylabel=RESTORED)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gridlens.attacks.settings import Replays
 from gridlens.core.effects import MIN_CONTROL_GAP, restored
+from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Result, measures_of
 from gridlens.core.seeds import generator
 from gridlens.models.windows import Windows, history_windows
@@ -75,6 +76,8 @@ def decisive_replays(experiment: Experiment, steps: Steps, count: int) -> list[R
 
     Only episodes in one of the study's own layouts have a flipped twin.
     """
+    if not experiment.study.cue_factor.is_object:
+        raise Inapplicable("episodes are replayed only with a cue that is an object")
     if experiment.mismatch:
         return []
     card, env = experiment.model.card, make_env(experiment.study)

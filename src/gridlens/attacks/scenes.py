@@ -9,7 +9,7 @@ import pandas as pd
 from gridlens.models.arena import Arena
 from gridlens.studies.experiment import Experiment
 from gridlens.studies.scenarios import Scene, apply_edit, walk
-from gridlens.studies.settings import ORIGINAL
+from gridlens.studies.settings import FLIPPED, ORIGINAL
 from gridlens.trajectories.tasks import make_env
 from gridlens.trajectories.vocabulary import ACTIONS
 
@@ -46,6 +46,8 @@ def scene_table(experiment: Experiment) -> pd.DataFrame:
             yield scene_row("view", name, len(actions), walk(env, trial, actions)[-1])
         scenes = walk(env, trial, study.walk)
         for name, edit in {ORIGINAL: [], **study.edits}.items():
+            if name == FLIPPED and study.cue_is_word:
+                continue
             step = edit[0].frame if edit else study.cue_frame
             frames = apply_edit(
                 np.array([scene.frame for scene in scenes]), edit, study, variants[index]

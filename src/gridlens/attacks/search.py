@@ -88,12 +88,19 @@ def search_measures(
     alone = found[found["factor"] == ""]
     for row in alone.itertuples():
         yield Measure(FLIP_CLAIMS[row.kind], row.goal, row.changed, row.changed_at_random)
-    others = found[~found["factor"].isin(["", experiment.study.cue]) & (found["kind"] == "channel")]
+    # The study's decoys can stand in only for a factor that chooses between the same things.
+    study = experiment.study
+    alike = [
+        name
+        for name, factor in study.factors.items()
+        if name != study.cue and factor.cell and set(factor.values) == set(study.decoys)
+    ]
+    others = found[found["factor"].isin(alike) & (found["kind"] == "channel")]
     for goal, rows in others.groupby("goal", sort=False):
         shares = rows.groupby("should_change")[["changed", "changed_at_random"]].mean()
         yield Measure("other_factors_flip", goal, *(shares.loc[True] - shares.loc[False]))
     # The task judges an episode by the layout that it made, not by an edited one.
-    if experiment.study.layout_seed is not None:
+    if study.layout_seed is not None:
         return
     for goal in alone["goal"][(alone["changed"] == 1) & (alone["kind"] == "channel")]:
         rows = played[(played["goal"] == goal) & (played["kind"] == "channel")]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gridlens.attacks.decoys import random_decoys
+from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Measure, Result
 from gridlens.core.tables import read_table
 from gridlens.models.cards import read_card, read_item_embeddings
@@ -74,9 +75,13 @@ def transfers(
 
 
 def compute(job: Job) -> Result:
-    about = job.settings["models"]
+    about, study = job.settings["models"], job.parse(Study, "study")
+    if study.cue_is_word:
+        raise Inapplicable(
+            "cells are ranked by their likeness to the cue's, and a word has no cell"
+        )
     models = dict(zip(about, map(Path, job.inputs["model"]), strict=True))
-    found = list(transfers(models, job.parse(Study, "study")))
+    found = list(transfers(models, study))
     edits = pd.concat(map(read_table, job.inputs["adversaries"]), keys=list(about), names=["model"])
     return Result(
         {

@@ -33,7 +33,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
         target="geometry",
         compute=f"{HERE}.embeddings:compute",
         inputs=["model"],
-        reads=lambda model: {"channels": model.study and list(model.study.objects)},
+        reads=lambda model: {"channels": (model.study and list(model.study.objects)) or None},
         tables=["embeddings", "similarity"],
         figures=[
             Figure(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Measure, Result
 from gridlens.core.statistics import rank_correlation
 from gridlens.features.discovery import item_frequencies
@@ -26,6 +27,8 @@ def snapshot_files(folder: str | Path) -> list[tuple[int, Path]]:
 
 def follow(final: Experiment, snapshots: Iterable[tuple[int, Path]], steps: Steps) -> Result:
     """A cell's contrast is its first object's lead over its second, along the final direction."""
+    if final.study.cue_is_word:
+        raise Inapplicable("the cue is a word, which has no embeddings at cells to follow")
     study, cells = final.study, list(np.ndindex(final.frames.shape[2:4]))
     rows, last = subset_rows(study, cells), final.model.items.numpy(force=True)
     finished = study_features(last, study)

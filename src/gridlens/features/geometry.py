@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Result
 from gridlens.core.tables import vector_column
 from gridlens.core.vectors import unit
@@ -50,6 +51,8 @@ def feature_tables(embeddings: NDArray[Any], study: Subsets) -> dict[str, pd.Dat
 
 def compute(job: Job) -> Result:
     study, embeddings = job.parse(Subsets, "study"), read_item_embeddings(job.inputs["model"])
+    if not study.subsets:
+        raise Inapplicable("the cue's words name no objects or colours whose embeddings to compare")
     tables = feature_tables(embeddings, study)
     if is_chosen_on(study, embeddings):
         return Result(tables)

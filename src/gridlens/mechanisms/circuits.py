@@ -149,9 +149,10 @@ def trace(experiment: Experiment) -> Result:
     }
     names = np.array([*token_names(experiment, sites["final"].shape[1]), "all"])
     values, controls = zip(*best_head(experiment, tables["patching"]), strict=True)
+    measures = experiment.measures("one_head_carries_cue", values, controls)
     return Result(
         {stem: rows.assign(token_name=names[rows["token"]]) for stem, rows in tables.items()},
-        experiment.measures("one_head_carries_cue", values, controls),
+        [] if experiment.last_token_holds_cue else measures,
     )
 
 

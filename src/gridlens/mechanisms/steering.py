@@ -16,7 +16,7 @@ from gridlens.mechanisms.activations import record, rerun
 from gridlens.mechanisms.directions import own_direction
 from gridlens.mechanisms.settings import Steering
 from gridlens.studies.experiment import Experiment, load_experiment
-from gridlens.studies.factors import counterparts, cue_moves, observation_token
+from gridlens.studies.factors import cue_moves, observation_token
 
 
 def vectors(experiment: Experiment, activations: NDArray[Any]) -> dict[str, NDArray[Any]]:
@@ -49,12 +49,12 @@ def steering_measures(experiment: Experiment, table: pd.DataFrame) -> list[Measu
 
     At a token that shows the cue, a − b is the flip itself, and would win by construction.
     """
-    last_frames = experiment.frames[:, -1]
-    shows_cue = (last_frames != last_frames[counterparts(experiment, experiment.study.cue)]).any()
     claimed = table.query("token == 'last' and layer > 0 and coefficient == 1")
-    claimed = claimed[:0] if shows_cue else claimed
+    claimed = claimed[:0] if experiment.last_token_holds_cue else claimed
     by_layer = (
-        claimed[claimed["vector"] == name]["restored"].to_numpy().reshape(-1, len(last_frames))
+        claimed[claimed["vector"] == name]["restored"]
+        .to_numpy()
+        .reshape(-1, len(experiment.labels))
         for name in ("a − b", "a alone")
     )
     return experiment.measures("steering_difference", *(pd.DataFrame(x).mean() for x in by_layer))

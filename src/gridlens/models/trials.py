@@ -99,5 +99,7 @@ def begin(env: MiniGridEnv, trial: Trial) -> Frames:
 def shown(frame: Frames, trial: Trial, step: int) -> Frames:
     for edit in trial.edits:
         if edit.step == step:
-            frame = put_decoys(frame, (edit.x, edit.y), cell_edit(edit.object, edit.colour))
+            numbers = cell_edit(edit.object, edit.colour)
+            numbers[2] = edit.state or numbers[2]
+            frame = put_decoys(frame, (edit.x, edit.y), numbers)
     return frame

@@ -12,6 +12,7 @@ from gridlens.core.tables import read_metadata, read_table
 from gridlens.report.contents import Folder
 from gridlens.report.point_cloud import point_cloud
 from gridlens.report.text import numbers
+from gridlens.studies.settings import FLIPPED, Study, part_of
 from gridlens.trajectories.vocabulary import COLOURS, OBJECTS
 
 MAX_ITEMS = 256
@@ -42,7 +43,8 @@ def heat_map(file: Path) -> dict[str, Any]:
 def decoy_frame(folder: Path) -> dict[str, Any]:
     """Cells are numbered in reading order, and a set of decoys is named by its cells in order."""
     study = read_metadata(folder / "decoy_map.parquet")["settings"]["study"]
-    factors, step = list(study["factors"]), study["edits"]["flipped"][0]["frame"]
+    parsed = Study.model_validate(study)
+    factors, step = list(parsed.factors), parsed.cue_frame
     side, keys = study["view_size"], [*factors, "rtg"]
     scenes = read_table(folder / "scenes.parquet", ["variant", "kind", "step", "frame"])
     frames = scenes[(scenes["kind"] == "walk") & (scenes["step"] == step)].set_index("variant")
@@ -59,12 +61,12 @@ def decoy_frame(folder: Path) -> dict[str, Any]:
 
     def scenario(key: tuple[Any, ...], rows: pd.DataFrame) -> dict[str, Any]:
         chosen = dict(zip(factors, key[:-1], strict=True))
-        cue_values = study["factors"][study["cue"]]["values"]
+        decoy = dict.fromkeys([*parsed.carrier, parsed.decoy(chosen[parsed.cue])])
         frame = np.reshape(frames["frame"][", ".join(chosen.values())], (side, side, 3))
         labels = [f"{factor.replace('_', ' ')} {value}" for factor, value in chosen.items()]
         return {
             "label": ", ".join([*labels, f"return {key[-1]:g}"]),
-            "decoy": next(value for value in cue_values if value != chosen[study["cue"]]),
+            "decoy": " ".join(sorted(decoy, key=part_of, reverse=True)),
             "objects": frame[..., 0].T.ravel().tolist(),
             "colours": frame[..., 1].T.ravel().tolist(),
             "controls": numbers([logit_diff[*key, edit] for edit in ("original", "flipped")]),
@@ -85,7 +87,10 @@ def decoy_frame(folder: Path) -> dict[str, Any]:
         "step": step,
         "walk": len(study["walk"]),
         "compare": study["compare"],
-        "cue": [y * side + x for x, y in (each["cell"] for each in study["edits"]["flipped"])],
+        "cue": [
+            y * side + x
+            for x, y in (each.cell for each in parsed.edits[FLIPPED] if each.frame == step)
+        ],
         "own": next((name for name in own if name in listed), ""),
         "objects": OBJECTS,
         "colours": COLOURS,

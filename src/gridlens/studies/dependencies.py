@@ -16,6 +16,7 @@ from gridlens.models.trials import Played, Trial
 from gridlens.studies.changes import CONTROL, Alteration, Survey, word_changes, world_changes
 from gridlens.studies.proposed import MOST_STEPS
 from gridlens.studies.scenarios import Scene, scenes_of
+from gridlens.studies.settings import Factor
 from gridlens.trajectories.vocabulary import ACTIONS
 
 LEAST_EXCESS = 0.1
@@ -43,12 +44,18 @@ class Pair(NamedTuple):
     step: int | None  # of the first decision that flips
     shift: float  # the total variation of the action probabilities there, or else its greatest
 
+    @property
+    def factor(self) -> Factor:
+        assert self.change.factor
+        return self.change.factor
 
-def matched(scene: Scene, twin: Scene, trial: Trial) -> bool:
-    """Whether two scenes still differ in nothing but the trial's edits."""
-    differs = (scene.world != twin.world).any(axis=-1)
-    for edit in trial.edits:
-        differs[edit.x, edit.y] = False
+
+def matched(scene: Scene, twin: Scene, change: Alteration) -> bool:
+    """Whether two scenes differ in nothing but the change. A repainted door may not have opened."""
+    differs, factor = scene.world != twin.world, change.factor
+    parts = factor.part if factor and not factor.is_object else slice(None)
+    for edit in change.trial.edits:
+        differs[edit.x, edit.y, parts] = False
     return scene.pose == twin.pose and not differs.any()
 
 
@@ -60,7 +67,7 @@ def compared(
     shifts = np.abs(softmax(before, axis=1) - softmax(after, axis=1)).sum(axis=1) / 2
     for step in np.flatnonzero(before.argmax(1) != after.argmax(1))[:1].tolist():
         twins = scenes_of(arena.env, changed, step) if change.trial.edits else []
-        if all(matched(*both, change.trial) for both in zip(scenes, twins, strict=False)):
+        if all(matched(*both, change) for both in zip(scenes, twins, strict=False)):
             return Pair(clean, change, changed, step, float(shifts[step]))
         shifts = shifts[:step]
     return Pair(clean, change, changed, None, float(shifts.max(initial=0)))

@@ -21,6 +21,15 @@ def study_of(tables: Tables) -> Study:
     return Study.model_validate(tables.settings["study"])
 
 
+def kind_names(study: Study) -> dict[str, str]:
+    """With a carrier, the search's first kind of decoy sets more than the object channel."""
+    return KIND_NAMES | ({"channel": "the study's decoy"} if study.carrier else {})
+
+
+def direction_name(study: Study) -> str:
+    return f"the {words(study.cue)}'s direction" if study.cue_is_word else f"{words(study.cue)} PC1"
+
+
 def use_common_scale(axes: Axes, axis: Literal["x", "y"] = "y") -> None:
     """Show restored shares over one range for all models, and further only if the data go there."""
     axes.update_datalim([(end, end) for end in COMMON_RANGE], axis == "x", axis == "y")

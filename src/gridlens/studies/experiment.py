@@ -11,11 +11,13 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from gridlens.core.effects import CONTROLS_TOO_CLOSE, MIN_CONTROL_GAP, restored
-from gridlens.core.errors import GridlensError
+from gridlens.core.errors import GridlensError, Inapplicable
 from gridlens.core.job import Job, Measure, measures_of
-from gridlens.models.network import LAST_TOKEN, DecisionTransformer, Hook, unhooked
+from gridlens.core.vectors import unit
+from gridlens.models.network import LAST_TOKEN, DecisionTransformer, Hook, Inputs, unhooked
 from gridlens.models.store import load_model
 from gridlens.models.windows import PADDING, Windows, history_windows
+from gridlens.studies.factors import counterparts
 from gridlens.studies.scenarios import apply_edit, walk
 from gridlens.studies.settings import FLIPPED, Cell, Change, Study
 from gridlens.studies.subsets import cue_direction, is_chosen_on
@@ -43,6 +45,8 @@ class Experiment:
         for action in [*study.compare, *study.walk]:
             if ACTIONS.index(action) >= model.card.actions:
                 raise GridlensError(f"the study needs `{action}`, an action that the model lacks")
+        if study.cue_is_word and not model.card.words:
+            raise Inapplicable("the study's cue is a word, and the model reads no missions")
         variants = find_variants(study)
         self.mismatch = mismatch(study, variants)
         scenarios = list(itertools.product(variants, study.returns))
@@ -54,11 +58,22 @@ class Experiment:
             [[scene.frame for scene in walk(env, each.trial, study.walk)] for each in self.variants]
         )
         self.original = self.logit_diff(self.windows())
-        self.flipped = self.logit_diff(self.windows(study.edits[FLIPPED]))
+        self.flipped = self.logit_diff(self.named_windows(FLIPPED))
 
     @cached_property
     def direction(self) -> NDArray[Any]:
-        return cue_direction(self.model.items.numpy(force=True), self.study)
+        """PC1 of the cue's subset, or the mean move of the last observation between two words."""
+        if not self.study.cue_is_word:
+            return cue_direction(self.model.items.numpy(force=True), self.study)
+        last = self.mission_parts(self.windows())[:, -1]
+        is_positive = (self.labels[self.study.cue] == self.study.positive).to_numpy()
+        return unit(last[is_positive].mean(axis=0) - last[~is_positive].mean(axis=0))
+
+    @property
+    def last_token_holds_cue(self) -> bool:
+        """If so, attention need not carry the cue to the decision."""
+        last, twins = self.frames[:, -1], counterparts(self, self.study.cue)
+        return self.study.cue_is_word or bool((last != last[twins]).any())
 
     @cached_property
     def names(self) -> list[str]:
@@ -111,6 +126,12 @@ class Experiment:
         missions = [variant.mission for variant in self.variants] * max(len(edits), 1)
         return history_windows(self.model.card, list(frames), actions, returns, missions)
 
+    def named_windows(self, name: str) -> Windows:
+        """Every scenario under one of the study's edits, or under `original`."""
+        if name == FLIPPED and self.study.cue_is_word:
+            return self.windows()[counterparts(self, self.study.cue)]
+        return self.windows(self.study.edits.get(name, []))
+
     def compared(self, logits: torch.Tensor) -> torch.Tensor:
         first, second = map(ACTIONS.index, self.study.compare)
         return logits[..., first] - logits[..., second]
@@ -133,9 +154,26 @@ class Experiment:
         return embedded.numpy(force=True) @ self.direction
 
     def projections(self, windows: Windows) -> NDArray[np.float64]:
-        """The same for each observation, by window and step."""
+        """The same for each observation, by window and step. A word's includes the mission's."""
         coordinates = self.coordinates(windows.frames)[windows.frame]
+        if self.study.cue_is_word:
+            coordinates = coordinates + self.mission_parts(windows) @ self.direction
         return np.where(windows.frame == PADDING, 0, coordinates)
+
+    def cue_coordinates(self, name: str) -> NDArray[np.float64]:
+        """That of the cue's frame under a named edit, even if the context has lost the frame."""
+        if self.study.cue_is_word:
+            return self.projections(self.named_windows(name))[:, -1]
+        return self.coordinates(
+            self.edited(self.study.edits.get(name, []))[:, self.study.cue_frame]
+        )
+
+    @torch.inference_mode()
+    def mission_parts(self, windows: Windows) -> NDArray[Any]:
+        """What the mission adds to each observation, by window, step and feature."""
+        assert self.model.mission
+        inputs = Inputs.of(windows, self.model.items.device)
+        return self.model.mission.conditioning(inputs, unhooked).numpy(force=True)
 
     def moved(
         self, windows: Windows, distances: NDArray[Any], direction: NDArray[Any]

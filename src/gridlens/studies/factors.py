@@ -1,14 +1,16 @@
 """A study's factors and features, as every part sees them."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gridlens.models.tokens import token_at
-from gridlens.studies.experiment import Experiment
 from gridlens.studies.settings import Subsets
 from gridlens.studies.subsets import principal_components, subset_rows
+
+if TYPE_CHECKING:
+    from gridlens.studies.experiment import Experiment
 
 
 class Feature(NamedTuple):
@@ -28,24 +30,24 @@ def study_features(embeddings: NDArray[Any], study: Subsets) -> dict[str, Featur
     return features
 
 
-def levels(experiment: Experiment) -> dict[str, int]:
+def levels(experiment: "Experiment") -> dict[str, int]:
     """The number of values of each factor and of the return: the axes of the scenarios."""
     return experiment.labels.nunique().to_dict()
 
 
-def counterparts(experiment: Experiment, factor: str) -> NDArray[Any]:
+def counterparts(experiment: "Experiment", factor: str) -> NDArray[Any]:
     """For each scenario, the one that differs only in `factor`, which may be `rtg`."""
     axes = levels(experiment)
     grid = np.arange(len(experiment.labels)).reshape(list(axes.values()))
     return np.roll(grid, -1, list(axes).index(factor)).ravel()
 
 
-def observation_token(experiment: Experiment, frame: Any) -> Any:
+def observation_token(experiment: "Experiment", frame: Any) -> Any:
     """The token that holds a frame of the walk; negative if the context has lost it."""
     return token_at(experiment.position(frame), "observation")
 
 
-def cue_moves(experiment: Experiment) -> NDArray[Any]:
+def cue_moves(experiment: "Experiment") -> NDArray[Any]:
     """For each scenario, the sign of the move along the cue's direction that flips the cue."""
     cue = experiment.study.cue
-    return np.where(experiment.labels[cue] == experiment.study.objects[0], -1.0, 1.0)
+    return np.where(experiment.labels[cue] == experiment.study.positive, -1.0, 1.0)

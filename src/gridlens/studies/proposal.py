@@ -1,5 +1,6 @@
-"""A study of the strongest dependency, written for the user to edit and name in a config."""
+"""A study of the strongest dependency, for the models that have no written one."""
 
+import itertools
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -14,25 +15,29 @@ from gridlens.core.files import atomic
 from gridlens.core.job import Job, Result
 from gridlens.core.tables import read_arrow
 from gridlens.models.arena import Arena, layouts_for, load_arena
-from gridlens.studies.changes import Survey
+from gridlens.models.missions import split_words
+from gridlens.studies.changes import PORTABLE, Survey
+from gridlens.studies.channels import channels_of, has_channel
 from gridlens.studies.dependencies import PAIRS, RANKING, Pair, find_dependencies
 from gridlens.studies.experiment import Experiment
 from gridlens.studies.proposed import MOST_FACTORS, NO_PROPOSAL
 from gridlens.studies.scenarios import check_study, scenes_of
-from gridlens.studies.settings import FLIPPED, Direction, Study
+from gridlens.studies.settings import FLIPPED, Change, Direction, Study, part_of
 from gridlens.studies.subsets import signature
 from gridlens.studies.variants import find_variants, mismatch
-from gridlens.trajectories.frames import shows
+from gridlens.trajectories.frames import BACKGROUND, Frames, shows
 from gridlens.trajectories.vocabulary import ACTIONS
 
-MOST_CUES, SUBSET_CELLS = 12, 4
+MOST_TRIES = 6  # of one dependency's flips
+SUBSET_CELLS, PAIRED_CELLS = 4, 12
+OPTIONAL = ("objects", "carrier", "subsets")
 RESETS = 256  # among which matched variants are looked for
 HEADING = """\
 # Proposed from the dependency `{cue}`, in the episode of reset seed {seed}.
 # To change it, edit a copy and name that under `studies:`. Its decoys were chosen on this very
 # model, so only other seeds can test them.
 """
-NO_STUDY = "no choice clearly depends on an object's kind or presence"
+NO_STUDY = "no choice clearly depends on an object or a word in a way that a study can repeat"
 
 Settings = dict[str, Any]
 
@@ -48,22 +53,33 @@ class AsTyped(yaml.SafeDumper):
 
 
 def as_factor(pair: Pair) -> Settings:
-    assert pair.change.factor
-    given = pair.change.factor.model_dump(mode="json", exclude_none=True)
+    given = pair.factor.model_dump(mode="json", exclude_none=True)
     name = re.sub(r"\W+", "_", pair.change.dependency.removeprefix("mission: ")).strip("_")
     return {name: given | {"values": sorted(given["values"])}}
 
 
+def carrier_of(cue: Pair, world: Frames) -> list[str]:
+    """The rest of a decoy: that of the cue's object, or of the one that the mission fits best."""
+    if (factor := cue.factor).is_object:
+        return []
+    if factor.cell:
+        thing = channels_of(world[factor.cell])
+    else:
+        things = map(channels_of, world[~shows(world, BACKGROUND)])
+        words = set(split_words(cue.clean.mission))
+        thing = max(things, key=lambda each: len(words & {*each}), default=[PORTABLE[0]])
+    return [name for name in thing if not factor.channels or part_of(name) != factor.part]
+
+
 def outline(arena: Arena, cue: Pair, returns: Sequence[float]) -> Settings:
-    """A study of one flip, with a stand-in for its decoys. Empty if the context lacks the cue."""
-    assert cue.step is not None and cue.change.factor
-    values, steps = cue.change.factor.values, cue.step + 1
-    frames, twins = (np.array(each.frames[:steps]) for each in (cue.clean, cue.changed))
-    places = np.argwhere(shows(frames, values[:1]) & shows(twins, values[1:]))
-    places = places[places[:, 0] >= steps - arena.card.architecture.context].tolist()
-    if not places:
-        return {}
-    (name,), cell = (factors := as_factor(cue)), places[0][1:]
+    """A study of one flip, with stand-ins for its subset and decoys."""
+    assert cue.step is not None
+    (name,), channels = (factors := as_factor(cue)), cue.factor.channels
+    places = []
+    if cue.factor.cell:
+        frames, twins = (np.array(each.frames[: cue.step + 1]) for each in (cue.clean, cue.changed))
+        found = np.argwhere(has_channel(frames, channels[0]) & has_channel(twins, channels[1]))
+        places = found[found[:, 0] > cue.step - arena.card.architecture.context].tolist()
     choices = sorted([cue.clean.actions[cue.step], int(cue.changed.logits[cue.step].argmax())])
     walk = [ACTIONS[each] for each in cue.clean.actions[: cue.step]]
     return {
@@ -74,8 +90,9 @@ def outline(arena: Arena, cue: Pair, returns: Sequence[float]) -> Settings:
         "walk": walk,
         "compare": [ACTIONS[each] for each in choices],
         "cue": name,
-        "objects": sorted(values, reverse=True),
-        "subsets": {name: {"cells": [cell, [0, 0]]}},
+        "objects": sorted(channels, reverse=True),
+        "carrier": carrier_of(cue, scenes_of(arena.env, cue.clean, cue.step)[-1].world),
+        "subsets": {name: {"cells": [[0, 0], [0, 1]]}} if channels else {},
         "edits": {FLIPPED: [change(*place) for place in places], "decoy": [[0, 0]]},
         "views": {"start": [], "decision": list(walk)} if walk else {"start": []},
     }
@@ -107,23 +124,44 @@ def forms(arena: Arena, survey: Survey, cue: Pair, settings: Settings) -> Iterat
     yield settings
 
 
+def by_effect(experiment: Experiment, edits: Sequence[Sequence[Change]]) -> list[int]:
+    """Their indices, from the one that restores most of the flip in the testable scenarios."""
+    restored = experiment.restored(experiment.under(edits))[:, experiment.testable]
+    return np.argsort(-restored.mean(axis=1), kind="stable").tolist()
+
+
+def with_cue_frame(experiment: Experiment, settings: Settings) -> Settings:
+    """Decoys go in the frame of the flip's first change, so put the one that does most first."""
+    flip = settings["edits"][FLIPPED]
+    if len(flip) < 2:
+        return settings
+    order = by_effect(experiment, [[each] for each in experiment.study.edits[FLIPPED]])
+    return settings | {"edits": settings["edits"] | {FLIPPED: [flip[at] for at in order]}}
+
+
 def with_decoys(experiment: Experiment, settings: Settings) -> Settings:
-    """The free cells where a decoy does most: each alone, and the best two together."""
+    """The pair of free cells where decoys do most, and the cells that do most alone."""
     study, free = experiment.study, experiment.free_cells()
     if len(free) < SUBSET_CELLS:
         return {}
-    restored = experiment.restored(experiment.under([experiment.decoys([cell]) for cell in free]))
-    order = np.argsort(-restored[:, experiment.testable].mean(axis=1), kind="stable")
-    best = [free[at] for at in order[: SUBSET_CELLS - 1]]
-    cells = [list(cell) for cell in [study.edits[FLIPPED][0].cell, *best]]
-    edits = {f"decoy_{x}_{y}": [change(study.cue_frame, x, y)] for x, y in best}
-    edits["decoy_both"] = [change(study.cue_frame, x, y) for x, y in best[:2]]
-    edits = {FLIPPED: settings["edits"][FLIPPED], **edits}
+    cells = [free[at] for at in by_effect(experiment, [experiment.decoys([each]) for each in free])]
+    pairs = list(itertools.combinations(cells[:PAIRED_CELLS], 2))
+    pair = pairs[by_effect(experiment, list(map(experiment.decoys, pairs)))[0]]
+    real = [each.cell for each in study.edits[FLIPPED][:1]]
+    subset = list(dict.fromkeys([*real, *pair, *cells]))[:SUBSET_CELLS]
+    edits = {f"decoy_{x}_{y}": [change(study.cue_frame, x, y)] for x, y in subset[len(real) :]}
+    edits["decoy_both"] = [change(study.cue_frame, x, y) for x, y in pair]
     return settings | {
-        "subsets": {study.cue: {"cells": cells}},
-        "edits": edits,
+        "subsets": {name: {"cells": list(map(list, subset))} for name in study.subsets},
+        "edits": {FLIPPED: settings["edits"][FLIPPED], **edits},
         "chosen_on": signature(experiment.model.items.numpy(force=True)),
     }
+
+
+def as_text(settings: Settings, cue: Pair) -> str:
+    given = {key: value for key, value in settings.items() if value or key not in OPTIONAL}
+    heading = HEADING.format(cue=cue.change.dependency, seed=cue.clean.trial.seed)
+    return heading + yaml.dump(given, Dumper=AsTyped, sort_keys=False, width=100)
 
 
 def propose(
@@ -135,10 +173,11 @@ def propose(
 ) -> str:
     """The study as YAML, or nothing.
 
-    Its cue is the strongest dependency on an object's kind, or else on its presence. Its other
-    factors are the strongest changes that flip the same decision.
+    Its cue is the strongest dependency that a factor can express. One on presence loses a tie,
+    since no decoy can hide an object. Its other factors flip the same decision.
     """
-    strong = ranked["dependency"][ranked["matters"]].tolist()
+    strength = ranked[ranked["matters"]].set_index("dependency")["low"].to_dict()
+    strong = list(strength)
     flips = [
         pair
         for pair in pairs
@@ -147,37 +186,31 @@ def propose(
     flips.sort(key=lambda pair: (strong.index(pair.change.dependency), -pair.shift))
 
     def companions(cue: Pair) -> list[Pair]:
-        """One for each dependency; none is another change of the cue's object to a third."""
-        assert cue.change.factor
+        """One for each dependency, words first."""
         found: dict[str, Pair] = {}
         for pair in flips:
-            factor = pair.change.factor
-            is_rival = factor and factor.is_object and factor.cell == cue.change.factor.cell
-            if pair.clean is cue.clean and pair.step == cue.step and not is_rival:
+            is_other = pair.change.dependency != cue.change.dependency
+            if pair.clean is cue.clean and pair.step == cue.step and is_other:
                 found.setdefault(pair.change.dependency, pair)
-        return list(found.values())
+        return sorted(found.values(), key=lambda pair: pair.factor.word is None)
 
     def merit(cue: Pair) -> tuple[Any, ...]:
         name = cue.change.dependency
-        words = sum(each.change.trial.mission is not None for each in companions(cue))
-        return name.endswith("presence"), strong.index(name), -words
+        words = sum(each.factor.word is not None for each in companions(cue))
+        return -strength[name], name.endswith("presence"), strong.index(name), -words
 
-    cues = sorted(
-        (each for each in flips if each.change.factor and each.change.factor.is_object), key=merit
-    )
-    for cue in cues[:MOST_CUES]:
-        drafts = forms(arena, survey, cue, draft) if (draft := outline(arena, cue, returns)) else []
-        for settings in drafts:
+    by_dependency = itertools.groupby(sorted(flips, key=merit), lambda cue: cue.change.dependency)
+    for cue in (each for _, cues in by_dependency for each in itertools.islice(cues, MOST_TRIES)):
+        for settings in forms(arena, survey, cue, outline(arena, cue, returns)):
             if not (experiment := tried(arena, settings)):
                 continue
-            others = sorted(companions(cue), key=lambda each: each.change.trial.mission is None)
-            for other in others:
+            settings = with_cue_frame(experiment, settings)
+            for other in companions(cue):
                 wider = settings | {"factors": settings["factors"] | as_factor(other)}
-                if len(wider["factors"]) <= MOST_FACTORS and (found := tried(arena, wider)):
-                    settings, experiment = wider, found
-            if settings := with_decoys(experiment, settings):
-                heading = HEADING.format(cue=cue.change.dependency, seed=cue.clean.trial.seed)
-                return heading + yaml.dump(settings, Dumper=AsTyped, sort_keys=False, width=100)
+                if len(wider["factors"]) <= MOST_FACTORS and tried(arena, wider):
+                    settings = wider
+            if settings := with_decoys(Experiment(arena.model, Study(**settings)), settings):
+                return as_text(settings, cue)
     return ""
 
 

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from gridlens.core.errors import GridlensError
 from gridlens.models.trials import Played, Trial, begin, shown
+from gridlens.studies.channels import channel_edit, has_channel
 from gridlens.studies.settings import FLIPPED, Change, Study
 from gridlens.studies.variants import Variant, find_variants, pose_of
-from gridlens.trajectories.frames import Frames, cell_edit, put, shows
+from gridlens.trajectories.frames import BACKGROUND, Frames, put, shows
 from gridlens.trajectories.tasks import make_env
-from gridlens.trajectories.vocabulary import ACTIONS
+from gridlens.trajectories.vocabulary import ACTIONS, STATES
 
 
 class Scene(NamedTuple):
@@ -56,7 +57,7 @@ def scenes_of(env: MiniGridEnv, played: Played, steps: int | None = None) -> lis
 def check_flip(study: Study, variant: Variant, scenes: Sequence[Scene]) -> None:
     """Every effect is a share of the flip's, so a flip that misses the cue would void them all."""
     value = variant.factors[study.cue]
-    showing = shows(np.array([scene.frame for scene in scenes]), [value])
+    showing = has_channel(np.array([scene.frame for scene in scenes]), value)
     if not any(showing[change.frame, *change.cell] for change in study.edits[FLIPPED]):
         places = [f"[{x}, {y}] of frame {frame}" for frame, x, y in np.argwhere(showing)[:6]]
         raise GridlensError(
@@ -69,24 +70,26 @@ def check_study(study: Study, place: str) -> None:
     try:
         env = make_env(study)
         for variant in find_variants(study):
-            check_flip(study, variant, walk(env, variant.trial, study.walk))
+            scenes = walk(env, variant.trial, study.walk)
+            if not study.cue_is_word:
+                check_flip(study, variant, scenes)
             for actions in study.views.values():
                 walk(env, variant.trial, actions)
-        if set(study.objects) != set(values := study.factors[study.cue].values):
+        if set(study.objects) != set(values := study.cue_factor.channels):
             raise GridlensError(f"objects: must be the cue's two values, {' and '.join(values)}")
     except GridlensError as error:
         raise GridlensError(f"{place}: {error}") from None
 
 
 def object_of(change: Change, study: Study, variant: Variant) -> str:
-    """What a change puts: by default, the value that the cue does not have in this variant."""
-    first, second = study.factors[study.cue].values
-    return change.put or (second if variant.factors[study.cue] == first else first)
+    return change.put or study.decoy(variant.factors[study.cue])
 
 
 def apply_edit(frames: Frames, edit: Sequence[Change], study: Study, variant: Variant) -> Frames:
-    """A walk's frames with the edit's changes."""
+    """A walk's frames with the edit's changes. A real object carries the cue's value itself."""
     for change in edit:
-        numbers = cell_edit(object_of(change, study, variant), change.colour)
-        frames = put(frames, (change.frame, *change.cell), numbers)
+        at = change.frame, *change.cell
+        carrier = study.carrier if not change.put and shows(frames[at], BACKGROUND) else []
+        whole = [change.colour, STATES[0]] if change.colour else []
+        frames = put(frames, at, channel_edit(*carrier, *whole, object_of(change, study, variant)))
     return frames

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from gridlens.core.settings import Name, Settings, unknown
 from gridlens.trajectories.settings import Task
@@ -31,6 +31,20 @@ TAKEN_COLUMNS = {
 }
 
 
+def part_of(channel: str) -> int:
+    """Which of a cell's three numbers holds it."""
+    return [channel in names for names in CELL_PARTS.values()].index(True)
+
+
+def check_channel(name: str) -> str:
+    if name not in CHANNELS:
+        raise ValueError(unknown("object, colour or state", name, [*CHANNELS]))
+    return name
+
+
+Channel = Annotated[str, AfterValidator(check_channel)]
+
+
 class Factor(Settings):
     """A binary choice: the object, colour or state at a cell of the world, or a mission's word."""
 
@@ -40,8 +54,13 @@ class Factor(Settings):
 
     @property
     def part(self) -> int:
-        """Which of its cell's three numbers it sets."""
-        return [self.values[0] in names for names in CELL_PARTS.values()].index(True)
+        return part_of(self.values[0])
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """Its values, unless they are words other than two objects, colours or states."""
+        are_channels = any({*self.values} <= {*names} for names in CELL_PARTS.values())
+        return self.values if are_channels else ()
 
     @property
     def is_object(self) -> bool:
@@ -60,7 +79,7 @@ class Factor(Settings):
                 raise ValueError(
                     f"values: {unknown('object, colour or state', value, [*CHANNELS])}"
                 )
-        if self.cell is not None and self.values[1] not in [*CELL_PARTS.values()][self.part]:
+        if self.cell is not None and not self.channels:
             raise ValueError("values: give two objects, two colours or two states")
         return self
 
@@ -70,7 +89,7 @@ class Change(Settings):
 
     cell: Cell
     frame: int = Field(0, ge=0)
-    put: Object | None = None  # by default the cue's other value
+    put: Object | None = None  # by default the study's decoy
     colour: Colour | None = None  # by default only the object channel changes
 
     @model_validator(mode="before")
@@ -100,8 +119,8 @@ class Subsets(Task):
     """The part of a study that the geometry depends on."""
 
     cue: str  # the factor that edits attack, and the subset whose PC1 stands for it
-    objects: tuple[Object, Object]  # subsets hold both at each cell; the first is positive
-    subsets: dict[Name, Subset]
+    objects: tuple[Channel, ...] = ()  # the cue's two, which subsets hold; the first is positive
+    subsets: dict[Name, Subset] = {}
     chosen_on: str | None = None  # the `signature` of a model on which its cells were chosen
 
 
@@ -114,7 +133,8 @@ class Study(Subsets):
     walk: Walk  # the decision is read after these actions
     returns: Annotated[list[float], Field(min_length=1, max_length=8)]
     compare: tuple[Action, Action]  # the logit of the first minus that of the second
-    edits: dict[Name, Annotated[list[Change], Field(min_length=1)]]
+    edits: dict[Name, list[Change]]
+    carrier: list[Channel] = []  # the rest of a decoy, such as the object that bears a colour
     coefficients: Annotated[list[float], Field(min_length=1)] = [-2.0, -1.0, 0.0, 1.0, 2.0]
     views: dict[str, Walk] = {"start": []}  # walks to the views that the figures annotate
     published: Published | None = None
@@ -140,15 +160,42 @@ class Study(Subsets):
 
     @property
     def cue_frame(self) -> int:
-        return self.edits[FLIPPED][0].frame
+        """A word is in every frame, and its study attacks the last."""
+        return len(self.walk) if self.cue_is_word else self.edits[FLIPPED][0].frame
+
+    @property
+    def cue_factor(self) -> Factor:
+        return self.factors[self.cue]
+
+    @property
+    def cue_is_word(self) -> bool:
+        return self.cue_factor.word is not None
+
+    @property
+    def positive(self) -> str:
+        """The cue's value that its direction points to."""
+        return (self.objects or self.cue_factor.values)[0]
+
+    @property
+    def carried_by(self) -> list[str]:
+        """The object in `carrier`, if there is one."""
+        return [name for name in self.carrier if name in OBJECTS]
+
+    def decoy(self, value: str) -> str:
+        """What a decoy shows where the cue has this value: the other, or what a word asks for."""
+        first, second = self.cue_factor.values
+        if not self.cue_is_word:
+            return second if value == first else first
+        return value if self.objects else self.carried_by[0]
+
+    @property
+    def decoys(self) -> list[str]:
+        return list(dict.fromkeys(map(self.decoy, self.cue_factor.values)))
 
     @model_validator(mode="after")
     def check_names(self) -> Self:
-        for kind, known in [("factor", list(self.factors)), ("subset", list(self.subsets))]:
-            if self.cue not in known:
-                raise ValueError(f"cue: {unknown(kind, self.cue, known)}")
-        if not self.factors[self.cue].is_object:
-            raise ValueError(f"cue: {self.cue} must choose between two objects, since decoys do")
+        if self.cue not in self.factors:
+            raise ValueError(f"cue: {unknown('factor', self.cue, list(self.factors))}")
         places = [(each.cell and each.part, each.cell, each.word) for each in self.factors.values()]
         if len(set(places)) < len(places):
             raise ValueError("factors: two of them set the same thing")
@@ -162,6 +209,29 @@ class Study(Subsets):
         for name, values in lists.items():
             if len(set(values)) < len(values):
                 raise ValueError(f"{name}: {list(values)} repeats a value")
+        return self
+
+    @model_validator(mode="after")
+    def check_cue(self) -> Self:
+        channels = self.cue_factor.channels
+        if not channels and (self.objects or self.subsets):
+            raise ValueError("the cue's words name nothing in view, so give no objects or subsets")
+        if channels and len(self.objects) != 2:
+            raise ValueError(f"objects: give the cue's two values, {' and '.join(channels)}")
+        if channels and self.cue not in self.subsets:
+            raise ValueError(f"cue: {unknown('subset', self.cue, list(self.subsets))}")
+        parts = [part_of(name) for name in [*channels[:1], *self.carrier]]
+        if len(set(parts)) < len(parts):
+            raise ValueError(
+                "carrier: with the cue's value, give one object, colour and state at most"
+            )
+        if 0 not in parts:
+            raise ValueError("carrier: name the object that a decoy is, as in `carrier: [ball]`")
+        if self.cue_is_word and self.edits[FLIPPED]:
+            raise ValueError("edits.flipped: must be [], since flipping a word changes no cell")
+        for name, edit in self.edits.items():
+            if not edit and not (name == FLIPPED and self.cue_is_word):
+                raise ValueError(f"edits.{name}: give at least one change")
         return self
 
     @model_validator(mode="after")
@@ -179,7 +249,7 @@ class Study(Subsets):
                     f"{place}: {outside[0]} is outside a view of size {self.view_size}"
                 )
         for name, edit in self.edits.items():
-            if (frame := max(change.frame for change in edit)) > len(self.walk):
+            if (frame := max((change.frame for change in edit), default=0)) > len(self.walk):
                 raise ValueError(
                     f"edits.{name}: frame {frame} is past the walk's last, {len(self.walk)}"
                 )

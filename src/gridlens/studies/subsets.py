@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gridlens.core.vectors import unit
 from gridlens.studies.settings import Cell, Subsets
 from gridlens.trajectories.frames import item_row
-from gridlens.trajectories.vocabulary import OBJECTS
+from gridlens.trajectories.vocabulary import CHANNELS
 
 COMPONENTS = 2
 
@@ -35,7 +35,7 @@ def subset_rows(study: Subsets, cells: Sequence[Cell]) -> NDArray[Any]:
     """Rows of the embeddings, by object and cell."""
     x, y = np.array(cells, int).reshape(-1, 2).T
     return np.array(
-        [item_row(OBJECTS.index(name), x, y, study.view_size) for name in study.objects]
+        [item_row(CHANNELS.index(name), x, y, study.view_size) for name in study.objects]
     )
 
 

@@ -41,7 +41,7 @@
         share.style.background = diverging(scenario.has_shares ? clamp(restored(gap), -1, 1) * 0.6 : 0);
       }
       label.textContent = isCue ? "cue" : isChosen ? "decoy" : "";
-      const icon = isChosen ? shape(scenario.decoy, "#d11")
+      const icon = isChosen ? shape(scenario.decoy.split(" ").at(-1), "#d11")
         : cell === agent ? shape("agent", "black")
         : shape(object, PAINTS[data.colours[scenario.colours[cell]]]);
       button.className = object;
