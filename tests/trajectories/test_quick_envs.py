@@ -102,6 +102,19 @@ def test_seeds_give_minigrids_layouts(task):
     assert_same_play(make_env(Task(task=task)), gymnasium.make(task).unwrapped, seeds=20, steps=3)
 
 
+@pytest.mark.parametrize(
+    ("where", "error"),
+    [({"size": (1, 1), "max_tries": 3}, RecursionError), ({"top": (9, 9)}, ValueError)],
+)
+def test_an_object_with_no_place_fails_as_in_minigrid(where, error):
+    envs = make_env(Task(task="MiniGrid-Empty-8x8-v0")), EmptyEnv()
+    for env in envs:
+        env.reset(seed=0)
+        with pytest.raises(error):
+            env.place_obj(Ball(), **where)
+    assert envs[0].place_obj(Ball()) == envs[1].place_obj(Ball())
+
+
 def test_random_integers_are_numpys():
     env, stock = make_env(Task(task="MiniGrid-Empty-5x5-v0")), np.random.default_rng(4)
     env.reset(seed=4)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import gymnasium
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -15,9 +16,11 @@ from gridlens.trajectories import teacher, teacher_choice
 from gridlens.trajectories.context import needed_context
 from gridlens.trajectories.layouts import layout_table
 from gridlens.trajectories.outcomes import prompts, successes
+from gridlens.trajectories.quick_bot import Bot
 from gridlens.trajectories.settings import Dataset, Task
 from gridlens.trajectories.steps import write_steps
 from gridlens.trajectories.summary import episode_counts
+from gridlens.trajectories.tasks import stock_env
 from gridlens.trajectories.teacher_choice import choose_teacher
 from tests.trajectories import own_tasks
 from tests.trajectories.episodes import (
@@ -93,6 +96,23 @@ def test_the_bot_decides_as_minigrids_does(level):
         for action in rows["action"]:
             assert action == bot.replan()
             env.step(action)
+
+
+@pytest.mark.parametrize("level", ["PutNextLocalS6N4", "UnlockLocalDist", "MiniBossLevel"])
+@pytest.mark.parametrize("view_size", [3, 7])
+def test_the_bot_recovers_from_detours_as_minigrids_does(level, view_size):
+    env, compared = stock_env(Task(task=f"BabyAI-{level}-v0", view_size=view_size)), 0
+    for seed in range(8):
+        observation, action, random = env.reset(seed=seed)[0], None, np.random.default_rng(seed)
+        ours, stock, ended = Bot(env), BabyAIBot(env), False
+        while not ended and env.step_count < 40:
+            if (advice := ours.decide(observation["image"], action)) is None:
+                break
+            assert advice == stock.replan(action)
+            action = int(random.integers(5)) if random.random() < 0.2 else advice
+            observation, _, ended, *_ = env.step(action)
+            compared += 1
+    assert compared > 80
 
 
 @settings(max_examples=8)

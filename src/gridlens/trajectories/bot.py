@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from minigrid.envs.babyai.core.roomgrid_level import RoomGridLevel
-from minigrid.utils.baby_ai_bot import BabyAIBot
-from numpy.typing import NDArray
 
 from gridlens.core.seeds import generator
 from gridlens.trajectories import columns
@@ -24,80 +21,12 @@ from gridlens.trajectories.detours import (
 )
 from gridlens.trajectories.layouts import Layouts
 from gridlens.trajectories.outcomes import succeeded
+from gridlens.trajectories.quick_bot import Bot
 from gridlens.trajectories.settings import Dataset
 from gridlens.trajectories.steps import Episodes
 from gridlens.trajectories.tasks import CannotTeach, NoRoute, action_count, blamed_on, make_env
 
 EPISODES_PER_SHARD = 2048
-# The bot can plan in circles. No decision that it does reach takes nearly so many searches.
-MAX_SEARCHES = 500
-
-Cell = tuple[int, int]
-# The cells queued, each with its heading; the cell that each came from; those that were expanded.
-Search = tuple[list[tuple[Cell, int, int]], dict[Cell, Cell | None], set[Cell]]
-
-
-class Bot(BabyAIBot):
-    """It decides as minigrid's does, with its two slowest parts done faster."""
-
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self.env, self.margin = env, env.agent_view_size
-        self.padded = np.zeros([side + 2 * self.margin for side in self.vis_mask.shape], bool)
-        self.vis_mask = self.padded[self.margin : -self.margin, self.margin : -self.margin]
-        if env.carrying:
-            # The object to put somewhere is in hand already.
-            del self.stack[-2:]
-
-    def decide(self, view: NDArray[np.uint8], last_action: int | None) -> int | None:
-        """None if the bot is at a loss, which it shows by raising almost anything."""
-        self.visible, self.bfs_counter = view[..., 0] > 0, 0
-        try:
-            action = self.replan(last_action)
-        except Exception:
-            return None
-        return int(action) if self.stack else None
-
-    def _process_obs(self) -> None:
-        left, top, right, bottom = (edge + self.margin for edge in self.env.get_view_exts())
-        seen = self.visible
-        turned = (seen.T[::-1], seen[::-1, ::-1], seen.T[:, ::-1], seen)[self.env.agent_dir]
-        self.padded[left:right, top:bottom] |= turned
-        self.known: list[list[bool]] = self.vis_mask.tolist()
-        self.searches: dict[bool, Search] = {}
-
-    def _breadth_first_search(
-        self, initial_states: Any, accept_fn: Any, ignore_blockers: bool
-    ) -> tuple[list[Cell] | None, Cell | None, dict[Cell, Cell | None]]:
-        """It visits cells in minigrid's order, but in plain integers and with each queued once.
-
-        All searches of one decision start alike, so each goes on from where the last one stopped.
-        """
-        self.bfs_counter += 1
-        if self.bfs_counter > MAX_SEARCHES:
-            raise RecursionError
-        if ignore_blockers not in self.searches:
-            starts = [((int(x), int(y)), int(dx), int(dy)) for x, y, dx, dy in initial_states]
-            self.searches[ignore_blockers] = starts, {cell: None for cell, _, _ in starts}, set()
-        queue, came_from, expanded = self.searches[ignore_blockers]
-        things, width, known = self.env.grid.grid, self.env.width, self.known
-        for cell, dx, dy in queue:
-            x, y = cell
-            if accept_fn(cell, thing := things[y * width + x]):
-                path = [cell]
-                while before := came_from[path[-1]]:
-                    path.append(before)
-                return path, cell, came_from
-            is_passable = thing is None or (
-                thing.is_open if thing.type == "door" else ignore_blockers and thing.type != "wall"
-            )
-            if is_passable and known[x][y] and cell not in expanded:
-                expanded.add(cell)
-                for east, south in ((dx, dy), (dy, dx), (-dy, -dx), (-dx, -dy)):
-                    if (onward := (x + east, y + south)) not in came_from:
-                        came_from[onward] = cell
-                        queue.append((onward, east, south))
-        return None, None, came_from
 
 
 @dataclass

@@ -91,7 +91,7 @@ class Rollout(NamedTuple):
     first_visit: NDArray[Any]  # to a cell, with hands full or empty
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def roll_out(
     agent: Agent,
     envs: Envs,
@@ -128,9 +128,11 @@ def roll_out(
         chosen = policy[np.arange(len(actions)), actions]
         rows.append((running, actions, reward, chosen, value.numpy(), new))
         ended[:, running] = terminated, truncated, won
-        going = torch.from_numpy(~(terminated | truncated) & (len(rows) < horizon))
-        running, memory, mission = running[going.numpy()], memory[going], mission[going]
-        last_action = torch.from_numpy(actions)[going]
+        going = ~(terminated | truncated) & (len(rows) < horizon)
+        running, last_action = running[going], torch.from_numpy(actions[going])
+        if len(running) < len(going):
+            kept = torch.from_numpy(going.nonzero()[0])
+            memory, mission = memory.index_select(0, kept), mission.index_select(0, kept)
 
     episode, *by_step = map(np.concatenate, zip(*rows, strict=True))
     order = episode.argsort(kind="stable")

@@ -91,7 +91,7 @@ class LiveEnvs:
     def start(self, env: MiniGridEnv, seeds: Iterator[int]) -> Start:
         while True:
             view = env.reset(seed=(seed := next(seeds)))[0]["image"]
-            if layout_id(env) not in self.layouts.held_out:
+            if not self.layouts.held_out or layout_id(env) not in self.layouts.held_out:
                 self.seen.append(view.tobytes())
                 return Start(seed, variant(env), env.mission)
 
