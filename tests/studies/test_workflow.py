@@ -47,7 +47,7 @@ def test_every_part_runs_on_a_model_that_has_learnt_nothing_and_no_claim_holds(t
 def test_a_model_with_no_proposal_says_why_and_fails_nothing(project):
     torch.save(random_checkpoint(env_id="Elsewhere-v0", view_size=5), project.folder / "other.pt")
     project.configure({"models": {"other": {"checkpoint": "other.pt"}}})
-    said, reason = project.run("all", "circuits"), "no study could be proposed: its task cannot be"
+    said, reason = project.run("all", "circuits"), "no study could be proposed for other: its task"
     for rule in ("find_features", "try_decoys", "research_circuits"):
         assert f"{rule} other: nothing to do, because {reason}" in said
     assert reason in (project.results / "index.html").read_text()

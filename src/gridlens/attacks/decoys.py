@@ -89,10 +89,27 @@ def decoy_tables(experiment: Experiment) -> dict[str, pd.DataFrame]:
     }
 
 
+def proposal_summary(experiment: Experiment) -> str:
+    """For the report, which introduces only the studies that the config holds."""
+    study = experiment.study
+    chosen = (
+        "this model, so it tests no claim"
+        if experiment.is_in_sample
+        else "another model, so this one can test claims"
+    )
+    return (
+        f"In its proposed study the cue is `{study.cue}` ({' or '.join(study.cue_factor.values)}), "
+        f"and the choice is between `{study.compare[0]}` and `{study.compare[1]}` at step "
+        f"{len(study.walk)}. The decoys were chosen on {chosen} about them."
+    )
+
+
 def compute(job: Job) -> Result:
     experiment = load_experiment(job)
+    level = logging.INFO if experiment.is_in_sample else logging.WARNING
     for obstacle in obstacles(experiment):
-        logging.getLogger("gridlens").warning(obstacle)
+        logging.getLogger("gridlens").log(level, obstacle)
     tables = decoy_tables(experiment) | {"scenes": scene_table(experiment)}
     tables["decoy_sets"] = decoy_sets(experiment, tables["decoy_map"])
-    return Result(tables, experiment.held_out(decoy_measures(experiment, tables)))
+    about = {"summary": proposal_summary(experiment)} if experiment.study.chosen_on else {}
+    return Result(tables, experiment.held_out(decoy_measures(experiment, tables)), about)

@@ -95,9 +95,13 @@ class Experiment:
             claim, self.names, np.where(self.testable, values, np.nan), np.asarray(controls)
         )
 
+    @property
+    def is_in_sample(self) -> bool:
+        return is_chosen_on(self.study, self.model.items.numpy(force=True))
+
     def held_out(self, measures: Iterable[Measure]) -> list[Measure]:
         """For claims that rest on the study's cells: none if those were chosen on this model."""
-        return [] if is_chosen_on(self.study, self.model.items.numpy(force=True)) else [*measures]
+        return [] if self.is_in_sample else list(measures)
 
     def room(self, kind: str = "channel") -> NDArray[np.bool_]:
         """By frame and cell: what is free in every scenario, and shows no factor."""

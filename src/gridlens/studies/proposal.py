@@ -20,7 +20,7 @@ from gridlens.studies.changes import PORTABLE, Survey
 from gridlens.studies.channels import channels_of, has_channel
 from gridlens.studies.dependencies import PAIRS, RANKING, Pair, find_dependencies
 from gridlens.studies.experiment import Experiment
-from gridlens.studies.proposed import MOST_FACTORS, NO_PROPOSAL
+from gridlens.studies.proposed import MOST_FACTORS
 from gridlens.studies.scenarios import check_study, scenes_of
 from gridlens.studies.settings import FLIPPED, Change, Direction, Study, part_of
 from gridlens.studies.subsets import signature
@@ -223,9 +223,8 @@ def compute(job: Job) -> Result:
         survey, pairs, tables = find_dependencies(arena, layouts_for(job), returns)
         text, reason = propose(arena, survey, pairs, tables["dependencies"], returns), NO_STUDY
     path = job.outputs["proposed_study"]
-    logging.getLogger("gridlens").info(
-        f"a study is proposed in {path}" if text else NO_PROPOSAL + reason
-    )
+    why_not = f"no study could be proposed for {job.name}: {reason}"
+    logging.getLogger("gridlens").info(f"a study is proposed in {path}" if text else why_not)
     with atomic(path) as partial:
-        partial.write_text(text or f"# {NO_PROPOSAL}{reason}\n", "utf-8")
+        partial.write_text(text or f"# {why_not}\n", "utf-8")
     return Result(tables)

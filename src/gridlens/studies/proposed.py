@@ -12,7 +12,6 @@ from gridlens.studies.settings import Study
 from gridlens.trajectories.settings import Task
 
 MOST_STEPS, MOST_FACTORS = 64, 3
-NO_PROPOSAL = "no study could be proposed: "
 
 
 def read(path: str) -> dict[str, Any]:
