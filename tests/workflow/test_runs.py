@@ -111,7 +111,7 @@ def test_a_figure_is_a_target_for_every_model_that_draws_it(project):
 
 def test_a_target_with_nothing_to_do_says_why(project):
     project.configure({"datasets": DATASETS, "models": {"m": MODEL | {"study": "none"}}})
-    assert "It needs a study of the model's task" in project.run("search")
+    assert "It needs a study, written or proposed" in project.run("search")
 
 
 def test_jobs_that_would_not_fit_in_memory_together_take_turns(project):
