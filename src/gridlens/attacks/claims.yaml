@@ -24,14 +24,49 @@ decoys_defeat:
 
 rewordings_defeat:
   stage: models
-  statement: The search finds rewordings of the mission, mostly in words that training never showed, that defeat the model.
-  measure: Share of the layouts that it wins which it loses under up to three searched rewordings.
-  control: Three random ones.
+  statement: The search finds rewordings of the mission, all in words that the model knows, that defeat it.
+  measure: Share of the layouts that it wins which it loses under up to three searched changes in known words.
+  control: Three random ones in known words.
   versus_control: above
   margin: 0.05
   cases: items
   bounds: [0, 1]
   spread: 0.15
+
+unknown_words_defeat:
+  stage: models
+  statement: The search finds padding or synonyms, in words that training never showed, that defeat the model.
+  measure: Share of the layouts that it wins which it loses under up to three searched changes that each bring an unknown word.
+  control: Three random ones with unknown words.
+  versus_control: above
+  margin: 0.05
+  cases: items
+  bounds: [0, 1]
+  spread: 0.15
+
+embedding_predicts_distractors:
+  stage: models
+  statement: The embedding of a distractor tells whether it will defeat the model, beyond what its place does.
+  measure: Area under the ROC curve within a layout, for a classifier of single distractors that was fitted on other layouts and knows their embeddings and how they are seen.
+  control: The same classifier without the embeddings.
+  at_least: 0.7
+  versus_control: above
+  margin: 0.02
+  cases: items
+  bounds: [0, 1]
+  spread: 0.05
+
+embedding_predicts_decoys:
+  stage: models
+  statement: The embedding of a decoy tells whether it will defeat the model, beyond what its place does.
+  measure: Area under the ROC curve within a layout, for a classifier of single decoys that was fitted on other layouts and knows their embeddings and how they are seen.
+  control: The same classifier without the embeddings.
+  at_least: 0.7
+  versus_control: above
+  margin: 0.02
+  cases: items
+  bounds: [0, 1]
+  spread: 0.05
 
 distractors_carry_over:
   stage: models
