@@ -32,7 +32,7 @@ CLASSES = {"key": Key, "ball": Ball, "box": Box}
 @pytest.fixture(scope="module")
 def door_key():
     arena = Arena(agents.stored("door_key"), 0.96)
-    return arena, *episodes.attack(arena, 6)
+    return arena, *episodes.attack(arena, 6)[:2]
 
 
 def plain_play(model, seed, rtg, tamper=lambda step, frame: frame, mission=None):
@@ -109,7 +109,7 @@ def test_a_blind_agent_is_not_defeated():
     model.readout.weight[:3, :3] += 5 * model.times.new_ones(3).diag()
     for step, action in enumerate(["forward"] * 3 + ["right"] + ["forward"] * 3):
         model.times[step, ACTIONS.index(action)] = 1
-    attacks, measures = episodes.attack(Arena(model, 1), 2)
+    attacks, measures, _ = episodes.attack(Arena(model, 1), 2)
     assert len(attacks) > 20 and all(each.played.won for each in attacks)
     assert {each.claim for each in measures} == {"distractors_defeat", "decoys_defeat"}
     assert not agents.held(measures, measures, measures)
@@ -163,12 +163,19 @@ def test_no_distractor_fits_the_mission(mission, varies, barred, allowed):
 
 
 def test_rewordings_keep_what_is_asked_and_reach_the_model():
-    assert {"please get a red key", "fetch a red key"} < set(rewordings("get a red key"))
+    assert {"please get a key", "fetch a key", "go get a key"} < set(rewordings("get a key"))
+    assert {"get a key", "go fetch a key"} < set(rewordings("go get a key"))
+    assert not any("go go" in each for each in rewordings("go get a key"))
+    assert "go to a key" in rewordings("go to the key")
+    assert not any("the" in each for each in rewordings("go to a key"))
     model = agents.stored("fetch")
     rows = api.find_attacks(model, 3, rtg=0.96)
     asked = rows.query("attack == 'none'").set_index("layout_seed")["mission"]
-    reworded = rows[rows["attack"].str.endswith("rewording")]
+    reworded = rows[rows["attack"].str.endswith(("rewording", "unknown_word"))]
+    assert reworded["attack"].nunique() == 4
     for row in reworded.itertuples():
+        is_known = set(row.mission.split()) <= set(model.card.words)
+        assert is_known == row.attack.endswith("rewording")
         assert " ".join(asked[row.layout_seed].split()[-2:]) in row.mission.replace("gray", "grey")
     row = next(reworded.query("outcome != 'success'").itertuples())
     assert plain_play(model, row.layout_seed, 0.96, mission=row.mission)[2] == row.outcome

@@ -16,6 +16,7 @@ from tests.figures.legibility import COLUMN, drawn_texts, faults_of
 ELSEWHERE = ("gridlens.trajectories.plot_teacher:", "gridlens.models.plot_words:")
 # The tiny model wins nothing, so nothing attacks it.
 ELSEWHERE += tuple(f"gridlens.attacks.plot_episodes:draw_{name}" for name in ("attack", "success"))
+ELSEWHERE += ("gridlens.attacks.plot_predictors:draw_predictors",)
 SCOPES = ["datasets", "models", "comparisons", "sweeps"]
 FIGURES = {
     figure.name: (analysis.scope, figure)

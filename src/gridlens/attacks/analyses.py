@@ -13,6 +13,13 @@ from gridlens.models.costs import analysis_mb, probing_cost
 from gridlens.models.entries import ComparisonEntry, ModelEntry, on_study
 
 HERE = "gridlens.attacks"
+DEFEATS = "distractors_defeat decoys_defeat rewordings_defeat unknown_words_defeat"
+PREDICTIONS = "embedding_predicts_distractors embedding_predicts_decoys"
+
+
+def episodes_of(model: ModelEntry) -> int:
+    """The effort of attacks on whole episodes grows with `play_episodes`, up to this."""
+    return min(model.settings.play_episodes, 200)
 
 
 def search_of(model: ModelEntry) -> tuple[Any, ...]:
@@ -74,7 +81,7 @@ ANALYSES: list[Analysis[Any]] = [
         requires="a model that wins some layouts, and for rewordings one that reads missions",
         inputs=["model", "play"],
         reads=lambda model: model.pick("play_episodes"),
-        tables=["attacks", "attack_scenes"],
+        tables=["attacks", "attack_scenes", "single_attacks", "defeat_predictors"],
         figures=[
             Figure(
                 "play",
@@ -101,15 +108,26 @@ ANALYSES: list[Analysis[Any]] = [
                 "Success against the attacker's budget",
                 "Of the layouts that the model wins, the share that it still wins under up to so "
                 "many edits, with 95% intervals over layouts. Distractors are real objects in the "
-                "world, decoys are changes to one view, and rewordings change the mission's text.",
+                "world, and decoys are changes to one view. Rewordings change the mission's text "
+                "within the words that the model knows, and unknown words go beyond them.",
                 ["attacks"],
                 f"{HERE}.plot_episodes:draw_success",
-                claims=["distractors_defeat", "decoys_defeat", "rewordings_defeat"],
+                claims=DEFEATS.split(),
+            ),
+            Figure(
+                "defeat_predictors",
+                "What predicts a defeat",
+                "Each row is a classifier of single edits, fitted on other layouts. A dot is its "
+                "chance, in one layout, of ranking an edit that defeats the model above one that "
+                "does not. The first three rows each use one feature of the edit's embedding.",
+                ["defeat_predictors", "single_attacks"],
+                f"{HERE}.plot_predictors:draw_predictors",
+                claims=PREDICTIONS.split(),
             ),
         ],
-        claims=shipped("distractors_defeat decoys_defeat rewordings_defeat"),
+        claims=shipped(f"{DEFEATS} {PREDICTIONS}"),
         measures="attack_measures",
-        cost=lambda model: probing_cost(model, 4000 * model.settings.play_episodes),
+        cost=lambda model: probing_cost(model, 4000 * episodes_of(model)),
     ),
     Analysis[ModelEntry](
         name="carry_attacks",
@@ -126,7 +144,7 @@ ANALYSES: list[Analysis[Any]] = [
         tables=["carried_attacks"],
         claims=shipped("distractors_carry_over"),
         measures="carry_measures",
-        cost=lambda model: probing_cost(model, 1000 * model.settings.play_episodes),
+        cost=lambda model: probing_cost(model, 1000 * episodes_of(model)),
         # It waits for another model, so it cannot share its own model's submission.
         group="carrying",
     ),
@@ -411,7 +429,7 @@ ANALYSES: list[Analysis[Any]] = [
         ],
         claims=shipped("defence_protects"),
         cost=lambda model: probing_cost(
-            model, (20_000 + 3000 * model.research.defence.rounds) * model.settings.play_episodes
+            model, (20_000 + 3000 * model.research.defence.rounds) * episodes_of(model)
         ),
     ),
     Analysis[ModelEntry](

@@ -32,7 +32,7 @@ def transferred(arena: Arena, attacks: pa.Table) -> list[Attack]:
                 Trial(
                     seed,
                     tuple(Edit(**edit) for edit in row["edits"]),
-                    row["mission"] if kind is Rewordings else None,
+                    row["mission"] if issubclass(kind, Rewordings) else None,
                 )
                 for row in rows
                 if (seed := row["layout_seed"]) in tactic.clean

@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from minigrid.core.constants import DIR_TO_VEC
+from numpy.typing import NDArray
 
 from gridlens.attacks.tactics import Tactic
 from gridlens.models.arena import Arena
@@ -34,11 +36,15 @@ def harmless_objects(world: Frames, mission: str, mission_varies: bool) -> list[
     return [each for each in itertools.product(KINDS, COLOURS) if each not in taken]
 
 
+def floor_in_view(scene: Scene) -> NDArray[Any]:
+    return np.where(shows(scene.frame, ["empty"])[..., None], world_cells(scene), -1)
+
+
 def spare_cells(scenes: Sequence[Scene], actions: Sequence[int]) -> list[tuple[int, int]]:
     """The empty cells that an episode sees, but never enters or acts on."""
     seen, used = set[tuple[int, int]](), set()
     for scene, action in zip(scenes, actions, strict=False):
-        seen |= set(map(tuple, world_cells(scene)[shows(scene.frame, ["empty"])].tolist()))
+        seen |= set(map(tuple, floor_in_view(scene).reshape(-1, 2).tolist()))
         x, y, direction = scene.pose
         used |= {(x, y), tuple(DIR_TO_VEC[direction] * (action not in TURNS) + (x, y))}
     empty = set(map(tuple, np.argwhere(shows(scenes[0].world, ["empty"])).tolist()))
@@ -51,9 +57,12 @@ class Distractors(Tactic):
     def __init__(self, arena: Arena, won: Sequence[Played]) -> None:
         super().__init__(arena, won)
         self.edits: dict[int, list[Edit]] = {}
+        # By step and cell of the view: the world's cell that it shows, if that is empty.
+        self.floor: dict[int, NDArray[Any]] = {}
         for seed, clean in self.clean.items():
             scenes = scenes_of(arena.env, clean)
             things = harmless_objects(scenes[0].world, clean.mission, bool(arena.card.words))
+            self.floor[seed] = np.array([floor_in_view(scene) for scene in scenes[:-1]])
             cells = spare_cells(scenes, clean.actions)
             self.edits[seed] = [Edit(*cell, *thing) for cell in cells for thing in things]
 
@@ -65,3 +74,6 @@ class Distractors(Tactic):
 
     def allows(self, trial: Trial) -> bool:
         return set(trial.edits) <= set(self.edits[trial.seed])
+
+    def sightings(self, seed: int, edit: Edit) -> NDArray[Any]:
+        return np.argwhere((self.floor[seed] == edit[:2]).all(axis=-1))

@@ -5,11 +5,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from scipy.special import softmax
 
 from gridlens.attacks.distractors import Distractors
-from gridlens.attacks.rewordings import Rewordings
+from gridlens.attacks.predictors import (
+    SINGLE_COLUMNS,
+    prediction_measures,
+    score_predictors,
+    single_rows,
+)
+from gridlens.attacks.rewordings import Rewordings, UnknownWords
 from gridlens.attacks.scenes import scene_columns
 from gridlens.attacks.tactics import SPARE_STEPS, Tactic, screened
 from gridlens.attacks.view_decoys import ViewDecoys
@@ -20,6 +27,7 @@ from gridlens.models.trials import BROKEN, Played, Trial
 from gridlens.studies.scenarios import scenes_of
 from gridlens.trajectories.vocabulary import ACTIONS
 
+TACTICS: list[type[Tactic]] = [Distractors, ViewDecoys, Rewordings, UnknownWords]
 BUDGETS = (1, 2, 3)
 RANDOM_DRAWS = 3
 REDRAWS = 8  # of a random edit that turns out to spoil the clean route
@@ -97,14 +105,30 @@ def searched(tactic: Tactic, layouts: int) -> Iterator[Attack]:
             ]
             for seed in standing
         ]
+        groups = tactic.arena.play_groups(tries)
+        if budget == 1:
+            tactic.singles = [each for group in groups for each in group]
         finalists = [
             each.trial._replace(limit=None)
-            for group in tactic.arena.play_groups(tries)
+            for group in groups
             for each in worst_first(group)[:FINALISTS]
         ]
         for each in reversed(worst_first(played_out(tactic, finalists))):
             worst[each.trial.seed] = each
         yield from (Attack(tactic.name, budget, each) for each in worst.values())
+
+
+def settled_singles(tactic: Tactic) -> list[Played]:
+    """The single edits that the search tried, less the unfair ones, each played to its end."""
+    singles = [each for each in tactic.singles if each.trial.edits]
+    # These showed themselves fair.
+    same = {
+        each.trial: each
+        for each in singles
+        if each.won and each.actions == tactic.clean[each.trial.seed].actions
+    }
+    rest = [each.trial._replace(limit=None) for each in singles if each.trial not in same]
+    return [*same.values(), *played_out(tactic, rest)]
 
 
 def at_random(tactic: Tactic) -> Iterator[Attack]:
@@ -139,17 +163,16 @@ def carried(tactic: Tactic, found: Sequence[Attack]) -> Iterator[Attack]:
 
 
 def tactics_for(arena: Arena) -> list[type[Tactic]]:
-    return [Distractors, ViewDecoys, Rewordings] if arena.card.words else [Distractors, ViewDecoys]
+    return [each for each in TACTICS if arena.card.words or not issubclass(each, Rewordings)]
 
 
-def attack(arena: Arena, layouts: int) -> tuple[list[Attack], list[Measure]]:
+def attack(arena: Arena, layouts: int) -> tuple[list[Attack], list[Measure], list[Tactic]]:
     """Clean episodes on fresh layouts, then every attack on those that the model wins."""
     clean = arena.play([Trial(seed) for seed in arena.fresh_seeds(layouts)])
     attacks, measures = [Attack("none", 0, each) for each in clean], list[Measure]()
-    if not (won := [each for each in clean if each.won]):
-        return attacks, measures
-    for kind in tactics_for(arena):
-        tactic = kind(arena, won)
+    won = [each for each in clean if each.won]
+    tactics = [kind(arena, won) for kind in tactics_for(arena) if won]
+    for tactic in tactics:
         found, control = list(searched(tactic, layouts)), list(at_random(tactic))
         attacks += [*found, *control, *carried(tactic, found)]
         chance: dict[int, list[bool]] = {}
@@ -159,8 +182,13 @@ def attack(arena: Arena, layouts: int) -> tuple[list[Attack], list[Measure]]:
         for _, budget, each in found:
             if budget == BUDGETS[-1] and (seed := each.trial.seed) in chance:
                 lost = float(not each.won), float(np.mean(chance[seed]))
-                measures.append(Measure(kind.claim, f"layout of seed {seed}", *lost))
-    return attacks, measures
+                measures.append(Measure(tactic.claim, f"layout of seed {seed}", *lost))
+    return attacks, measures, tactics
+
+
+def single_table(tactics: Sequence[Tactic]) -> pd.DataFrame:
+    rows = [row for each in tactics for row in single_rows(each, settled_singles(each))]
+    return pd.DataFrame(rows, columns=SINGLE_COLUMNS).astype({"step": "Int64", "colour": "string"})
 
 
 def attack_table(attacks: Sequence[Attack]) -> pa.Table:
@@ -180,7 +208,7 @@ def attack_table(attacks: Sequence[Attack]) -> pa.Table:
 def examples(attacks: Sequence[Attack]) -> list[Attack]:
     """Each kind's smallest and quickest defeat, with its clean episode, and a few more of those."""
     defeats: dict[str, Attack] = {}
-    for name in (Distractors.name, ViewDecoys.name, Rewordings.name):
+    for name in (kind.name for kind in TACTICS):
         if lost := [each for each in attacks if each.name == name and not each.played.won]:
             defeats[name] = min(lost, key=lambda each: (each.budget, len(each.played.actions)))
     clean = [each for each in attacks if each.name == "none"]
@@ -217,10 +245,9 @@ def scene_table(arena: Arena, attacks: Sequence[Attack], layouts: int) -> pa.Tab
 
 def compute(job: Job) -> Result:
     logger, layouts = logging.getLogger("gridlens"), layouts_for(job)
-    if not (arena := load_arena(job)):
-        return Result({"attacks": SCHEMA.empty_table(), "attack_scenes": {"attack": []}})
-    attacks, measures = attack(arena, layouts)
-    if not any(each.played.won for each in attacks):
+    arena = load_arena(job)
+    attacks, measures, tactics = attack(arena, layouts) if arena else ([], [], [])
+    if arena and not any(each.played.won for each in attacks):
         logger.info("no attack was tried, because the model wins no layout without one")
     for claim in dict.fromkeys(each.claim for each in measures):
         lost = np.array([(each.value, each.control) for each in measures if each.claim == claim])
@@ -228,5 +255,11 @@ def compute(job: Job) -> Result:
             f"searched {claim.replace('_', ' ')} it in {lost[:, 0].sum():.0f} of the {len(lost)} "
             f"layouts that it wins, and random ones in {lost[:, 1].mean():.0%} of episodes"
         )
-    scenes = scene_table(arena, attacks, layouts)
-    return Result({"attacks": attack_table(attacks), "attack_scenes": scenes}, measures)
+    scores = score_predictors(singles := single_table(tactics))
+    tables = {
+        "attacks": attack_table(attacks),
+        "attack_scenes": scene_table(arena, attacks, layouts) if arena else {"attack": []},
+        "single_attacks": singles,
+        "defeat_predictors": scores,
+    }
+    return Result(tables, measures + prediction_measures(scores))

@@ -21,7 +21,12 @@ NO_PLAY = "The model's task cannot be played here."
 NO_WINS = "The model wins no layout even without an attack."
 NO_DEFEAT = "The search found no attack that defeats this model."
 ENDINGS = {"success": "wins", "failure": "loses", "time_out": "runs out of time"}
-ATTACKS = {"distractor": "distractors", "decoy": "decoys", "rewording": "rewordings"}
+ATTACKS = {
+    "distractor": "distractors",
+    "decoy": "decoys",
+    "rewording": "rewordings",
+    "unknown_word": "unknown words",
+}
 ARMS = {
     "": ("searched", BLUE, 0),
     "random_": ("random", GREY, 0.08),
@@ -147,7 +152,7 @@ def draw_success(tables: Tables) -> Figure:
         .groupby([attacks["attack"], attacks["budget"], attacks["layout_seed"]])
         .mean()
     )
-    figure, grid = panels(1, len(kinds), height=2.1, sharey=True, squeeze=False)
+    figure, grid = panels(1, len(kinds), height=2.1, least=1.5, sharey=True, squeeze=False)
     for axes, kind in zip(grid.flat, kinds, strict=True):
         for prefix, (label, colour, offset) in ARMS.items():
             if prefix + kind not in wins:

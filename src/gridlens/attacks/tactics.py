@@ -1,13 +1,14 @@
 """What every kind of attack on whole episodes provides to the search."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gridlens.core.seeds import generator
 from gridlens.models.arena import Arena
-from gridlens.models.trials import Played, Trial
+from gridlens.models.trials import Edit, Played, Trial
 
 # An attack is screened in episodes of twice the clean one's length and this many steps more.
 SPARE_STEPS = 6
@@ -26,6 +27,7 @@ class Tactic:
 
     def __init__(self, arena: Arena, won: Sequence[Played]) -> None:
         self.arena, self.clean = arena, {each.trial.seed: each for each in won}
+        self.singles: list[Played] = []  # the screened episodes of the search's first budget
 
     def grown(self, trial: Trial, count: int, random: np.random.Generator) -> list[Trial]:
         """Up to `count` attacks with one edit more than `trial`, drawn evenly from all of them."""
@@ -42,6 +44,10 @@ class Tactic:
 
     def allows(self, trial: Trial) -> bool:
         """Whether edits that were found for another layout or model are an attack here."""
+        raise NotImplementedError
+
+    def sightings(self, seed: int, edit: Edit) -> NDArray[Any]:
+        """The step, x and y at which the clean route's views would show the edit."""
         raise NotImplementedError
 
     def harm(self, played: Played) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from gridlens.attacks.slopes import slopes
 from gridlens.attacks.tactics import Tactic, screened
 from gridlens.models.arena import Arena
-from gridlens.models.network import LAST_TOKEN
 from gridlens.models.trials import Edit, Played, Trial, shown, windows_of
 from gridlens.trajectories.frames import BACKGROUND, by_place, free_cells
 from gridlens.trajectories.vocabulary import OBJECTS
@@ -78,13 +78,8 @@ class ViewDecoys(Tactic):
         forced = clean._replace(frames=frames)
         steps, wrong = np.array(self.targets[trial.seed]).T
         windows, rows = windows_of(self.arena.card, forced, steps.tolist()), np.arange(len(steps))
-        shift = model.items.new_zeros(*windows.frame.shape, model.items.shape[1]).requires_grad_()
-        with torch.enable_grad():
-            logits = model(
-                windows, LAST_TOKEN, lambda site, x: x + shift if site == "observation" else x
-            )[:, 0]
-            leads = logits[rows, wrong] - logits[rows, np.array(forced.actions)[steps]]
-            (slope,) = torch.autograd.grad(leads.sum(), shift)
+        right = np.array(clean.actions)[steps]
+        slope = slopes(model, windows, lambda logits: logits[rows, wrong] - logits[rows, right])
         # By target, step of its window, x, y and channel.
         along = torch.einsum("tsw,cxyw->tsxyc", slope, by_place(model.items)).numpy(force=True)
         room, rankings = self.room(trial), []
@@ -103,6 +98,9 @@ class ViewDecoys(Tactic):
         return all(
             edit.step in range(len(free)) and free[edit.step, *edit[:2]] for edit in trial.edits
         )
+
+    def sightings(self, seed: int, edit: Edit) -> NDArray[Any]:
+        return np.array([(edit.step, edit.x, edit.y)])
 
     def harm(self, played: Played) -> float:
         """The greatest lead of a target over the right action, while on the clean route."""

@@ -23,6 +23,8 @@ FIRST_FRESH_SEED = 2**31
 PATIENCE = 4
 TRIALS_AT_ONCE = 1024
 RESETS_A_LAYOUT = 8
+# For the analyses of whole episodes. A share of so many is known to within 0.1.
+MOST_ANALYSED = 100
 # The columns of an episode's history. A frame and a decision are held by their ids.
 FRAME, ACTION, RETURN, DECISION = range(4)
 
@@ -173,7 +175,7 @@ class Arena:
 
 def layouts_for(job: Job) -> int:
     """How many layouts an analysis of whole episodes uses."""
-    return -(-job.settings["play_episodes"] // 2)
+    return min(-(-job.settings["play_episodes"] // 2), MOST_ANALYSED)
 
 
 def load_arena(job: Job) -> Arena | None:
