@@ -13,3 +13,17 @@ def tiny(tmp_path_factory):
         return save_model(tmp_path_factory.mktemp(architecture), architecture, **options)
 
     return folder
+
+
+@pytest.fixture(scope="module")
+def model(tiny):
+    from gridlens.language.model import LanguageModel
+
+    return LanguageModel(tiny(), device="cpu", join="exact")
+
+
+@pytest.fixture(scope="module")
+def plain(tiny):
+    from tests.language.tiny_models import Plain
+
+    return Plain(tiny())

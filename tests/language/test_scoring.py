@@ -5,10 +5,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gridlens.language import network, tree_network
+from gridlens.core import matmul
+from gridlens.language import network, tree, tree_network
 from gridlens.language.model import LanguageModel
 from gridlens.language.tree_network import TREE_TYPES, TreeNetwork
-from tests.language.tiny_models import ARCHITECTURES, WINDOW, WORDS, Plain
+from tests.language.tiny_models import ARCHITECTURES, WINDOW, WORDS, Plain, logprobs
 
 LONG = "He picked up the key and the ball and the lamp. She opened the door and saw the"
 PAIRS = [
@@ -23,20 +24,6 @@ PAIRS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def model(tiny):
-    return LanguageModel(tiny(), device="cpu", join="exact")
-
-
-@pytest.fixture(scope="module")
-def plain(tiny):
-    return Plain(tiny())
-
-
-def logprobs(model, pairs):
-    return [score.logprob for score in model.score(pairs)]
-
-
 @pytest.mark.parametrize("architecture", sorted(TREE_TYPES | ARCHITECTURES.keys()))
 def test_scores_equal_a_plain_pass(tiny, architecture, monkeypatch):
     monkeypatch.setitem(tree_network.TILE_ROWS, "cpu", 7)
@@ -45,6 +32,16 @@ def test_scores_equal_a_plain_pass(tiny, architecture, monkeypatch):
     assert len(plain.tokens(LONG)) > 3 * WINDOW
     assert isinstance(model.network, TreeNetwork) == (architecture in TREE_TYPES)
     assert logprobs(model, PAIRS) == pytest.approx([plain.score(*pair) for pair in PAIRS], abs=2e-4)
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "gemma2"])
+def test_long_texts_run_a_head_at_a_time_with_the_same_scores(tiny, architecture, monkeypatch):
+    monkeypatch.setattr(tree_network, "LONG_TEXT", 100)
+    monkeypatch.setattr(tree, "LARGE_TILE", 2**13)
+    monkeypatch.setattr(matmul, "FAST_FROM", 0)
+    model, plain = LanguageModel(tiny(architecture), device="cpu"), Plain(tiny(architecture))
+    pairs = [(LONG + f" {WORDS}" * 5, f" {word} {WORDS}") for word in ("key", "ball")]
+    assert logprobs(model, pairs) == pytest.approx([plain.score(*pair) for pair in pairs], abs=1e-3)
 
 
 phrases = st.lists(st.sampled_from([f" {word}" for word in WORDS.split()[:3]]), max_size=9)

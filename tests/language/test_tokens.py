@@ -6,21 +6,7 @@ from gridlens.core.errors import GridlensError
 from gridlens.language.joining import join_words
 from gridlens.language.model import LanguageModel
 from gridlens.language.settings import Counterfactuals
-from tests.language.tiny_models import Plain
-
-
-@pytest.fixture(scope="module")
-def model(tiny):
-    return LanguageModel(tiny(), device="cpu", join="exact")
-
-
-@pytest.fixture(scope="module")
-def plain(tiny):
-    return Plain(tiny())
-
-
-def logprobs(model, pairs):
-    return [score.logprob for score in model.score(pairs)]
+from tests.language.tiny_models import Plain, logprobs
 
 
 def shown(model, prompt, continuation):

@@ -126,6 +126,10 @@ class Plain:
         return self.score(prompt, answer) - self.score(prompt, foil)
 
 
+def logprobs(model, pairs):
+    return [score.logprob for score in model.score(pairs)]
+
+
 TEMPLATE = {
     "text": "Fetch the {cue}, then {slot} {slot} {slot} {slot}. He picked up the {answer}",
     "cues": [["key", "ball"], ["girl", "boy"]],
