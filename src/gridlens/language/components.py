@@ -28,6 +28,13 @@ def head_writes(sites: Sites, layer: int, joined: Tensor) -> Tensor:
     return writes
 
 
+def head_moves(sites: Sites, layer: int, flipped: Tensor, original: Tensor) -> Tensor:
+    """The difference between two such writes, which are linear unless a norm follows."""
+    if sites.attention_norm(layer):
+        return head_writes(sites, layer, flipped) - head_writes(sites, layer, original)
+    return head_writes(sites, layer, flipped - original)
+
+
 def at_the_end(model: LanguageModel, choice: Choice, values: Tensor, **how: Any) -> Choice:
     """The choice with an edit of the final stream at its context's last token."""
     layer, last = len(model.network.sites.blocks) - 1, len(choice.context) - 1
@@ -40,9 +47,9 @@ def direct_moves(
     """How the flip changes each head's and MLP's share of the final stream at the last token."""
     sites, moves = model.network.sites, {}
     for layer in sites.projections:
-        new, old = (head_writes(sites, layer, x["heads", layer][-1:]) for x in (flipped, original))
+        heads = head_moves(sites, layer, *(x["heads", layer][-1:] for x in (flipped, original)))
         moves[layer, MLP] = flipped["mlp", layer][-1:] - original["mlp", layer][-1:]
-        moves |= {(layer, head): move for head, move in enumerate(new - old)}
+        moves |= {(layer, head): move for head, move in enumerate(heads)}
     return moves
 
 

@@ -139,7 +139,7 @@ class Network:
     def activations(self, contexts: Sequence[Tokens], *sites: Site) -> list[Activations]:
         """For each context, site and layer, a matrix with a row for each token.
 
-        A tree runs its last MLP only at a context's last token.
+        In a tree, the last layer writes to the stream only at a context's last token.
         """
         queries = [Query((*context, 0), len(context)) for context in contexts]
         found: list[Activations] = [{} for _ in contexts]

@@ -4,7 +4,7 @@ head, through the residual stream alone. All that follows the later head runs as
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gridlens.language.attention import Attention, plain_batches
-from gridlens.language.components import at_the_end, head_writes
+from gridlens.language.components import at_the_end, head_moves
 from gridlens.language.model import LanguageModel
 from gridlens.language.queries import Edit, shared_length
 from gridlens.language.trials import Trial
@@ -53,12 +53,15 @@ class Paths:
                 note = partial(self.note_call, layer)
                 hooks.enter_context(block.register_forward_pre_hook(note, with_kwargs=True))
             model.network.module.base_model(tokens, use_cache=False, patterns=self.note_attention)
+
+    @cached_property
+    def moves(self) -> Tensor:
+        """How the flip changes what heads write, by layer, head, token and unit."""
         moves = []
         for layer, attention in self.attention.items():
-            joined = self.outputs(attention).transpose(1, 2).flatten(2)
-            original, flipped = (head_writes(self.sites, layer, each) for each in joined)
-            moves.append(flipped - original)
-        self.moves = torch.stack(moves)  # by layer, head, token and unit
+            original, flipped = self.outputs(attention).transpose(1, 2).flatten(2)
+            moves.append(head_moves(self.sites, layer, flipped, original))
+        return torch.stack(moves)
 
     def note_call(self, layer: int, _: Any, args: Any, kwargs: dict[str, Any]) -> None:
         self.calls[layer] = args, kwargs

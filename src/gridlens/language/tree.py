@@ -14,9 +14,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from gridlens.core.matmul import linear
 from gridlens.language.queries import Query, Tokens, shared_length
 
 Rows = NDArray[np.int64]
+# From this many scores in a head's tile, the faster product is worth a call for each head.
+LARGE_TILE = 2**15
 
 
 class Branch(NamedTuple):
@@ -28,8 +31,8 @@ class Tile(NamedTuple):
     """Neighbouring rows and their few ancestors, which keep attention linear in the tree's size."""
 
     rows: slice
-    keys: Tensor
-    unseen: Tensor  # for each row and key
+    keys: Tensor | slice
+    mask: Tensor  # added to each row's scores for the last keys; all rows see the earlier ones
 
 
 def fork_of(query: Query) -> int:
@@ -121,8 +124,14 @@ class Tree:
             for path, fork in members:
                 own = slice(path[fork] - first, path[-1] + 1 - first)
                 unseen[own, np.searchsorted(keys, path)] = path > path[fork:, None]
-            tensors = (torch.as_tensor(array, device=self.device) for array in (keys, unseen))
-            yield Tile(slice(first, last + 1), *tensors)
+            seen_by_all = int(np.argmax(np.r_[unseen.any(0), True]))
+            mask = np.where(unseen[:, seen_by_all:], np.float32(-np.inf), np.float32(0))
+            is_range = last + 1 - keys[0] == len(keys)
+            yield Tile(
+                slice(first, last + 1),
+                slice(keys[0], last + 1) if is_range else torch.as_tensor(keys, device=self.device),
+                torch.as_tensor(mask, device=self.device),
+            )
 
     def alive(self, layer: int) -> int:
         return len(self.tokens) - sum(
@@ -151,20 +160,34 @@ def tree_attention(
 
     On tiles, torch's fused attention is no faster, and its rounding varies with the threads.
     """
-    # Several query heads may share each key head.
-    query = query[0].unflatten(0, (key.shape[1], -1))
+
+    def attend(tile: Tile, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """For one key head, or for all at once. Several query heads may share each."""
+        product = linear if key.dim() == 2 else lambda x, weight: x @ weight.mT
+        scores = capped(product(query.flatten(-3, -2), key), softcap)
+        by_row = scores.view(-1, query.shape[-2], key.shape[-2])
+        by_row[..., key.shape[-2] - tile.mask.shape[1] :].add_(tile.mask)
+        if sliding_window:
+            distances = tree.position_ids[tile.rows, None] - tree.position_ids[tile.keys]
+            by_row.masked_fill_(distances >= sliding_window, -torch.inf)
+        weights = scores.softmax(-1, dtype=torch.float32).to(value.dtype)
+        return product(weights, value.mT).view(len(by_row), query.shape[-2], -1).transpose(0, 1)
+
+    query = query[0].unflatten(0, (key.shape[1], -1)) * scaling
     key, value = key[0].transpose(0, 1), value[0].transpose(0, 1)
     outputs = []
-    for rows, keys, unseen in tree.tiles:
-        if rows.start >= len(key):
+    for tile in tree.tiles:
+        if tile.rows.start >= len(key):
             break
-        if sliding_window:
-            distances = tree.position_ids[rows, None] - tree.position_ids[keys]
-            unseen = unseen | (distances >= sliding_window)
-        asking = query[:, :, rows] * scaling
-        logits = capped(asking.flatten(1, 2) @ key.index_select(0, keys).permute(1, 2, 0), softcap)
-        logits = logits.unflatten(1, asking.shape[1:3]).masked_fill(unseen, -torch.inf)
-        weights = logits.softmax(-1, dtype=torch.float32).to(value.dtype).flatten(1, 2)
-        mixed = weights @ value.index_select(0, keys).transpose(0, 1)
-        outputs.append(mixed.view(-1, *asking.shape[2:]).transpose(0, 1))
+        asking = query[:, :, tile.rows]
+        keys, values = (rows_of(x, tile.keys).transpose(0, 1) for x in (key, value))
+        if key.is_cpu and asking.shape[1] * asking.shape[2] * keys.shape[1] >= LARGE_TILE:
+            heads = zip(asking, keys.contiguous(), values.contiguous(), strict=True)
+            outputs.append(torch.cat([attend(tile, *head) for head in heads], dim=1))
+        else:
+            outputs.append(attend(tile, asking, keys, values))
     return torch.cat(outputs)[None], None
+
+
+def rows_of(matrix: Tensor, rows: Tensor | slice) -> Tensor:
+    return matrix[rows] if isinstance(rows, slice) else matrix.index_select(0, rows)

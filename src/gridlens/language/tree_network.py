@@ -1,5 +1,6 @@
 """Running queries as prefix trees, for the architectures where that is exact."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
@@ -25,6 +26,8 @@ TREE_TYPES |= {"gemma", *CAPPING_TYPES}
 LENGTH_DEPENDENT_ROPES = ("dynamic", "longrope")
 TREE_ATTENTION = "gridlens_tree"
 TILE_ROWS = {"cpu": 48, "cuda": 512}
+# Long texts take larger tiles, since most of what a tile's rows see then lies before it.
+LONG_TEXT, LONG_TILE_ROWS = 256, 128
 
 AttentionInterface.register(TREE_ATTENTION, tree_attention)
 
@@ -34,6 +37,23 @@ def suits_tree(config: Any) -> bool:
     return config.model_type in TREE_TYPES and not any(
         kind in ropes for kind in LENGTH_DEPENDENT_ROPES
     )
+
+
+class TanhGELU(nn.Module):
+    """As x·sigmoid(2u) in place of x·(1 + tanh u)/2, it takes a CPU half the time."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.requires_grad or not x.is_cpu or x.dtype != torch.float32:
+            return nn.functional.gelu(x, approximate="tanh")
+        scale = math.sqrt(8 / math.pi)
+        factor = torch.addcmul(x.new_tensor(scale), x, x, value=0.044715 * scale)
+        return factor.mul_(x).sigmoid_().mul_(x)
+
+
+def log_total(logits: Tensor) -> Tensor:
+    """Each row's `logsumexp`, in a third of the time. It overwrites the logits."""
+    largest = logits.detach().amax(-1, keepdim=True)
+    return logits.sub_(largest).mul_(math.log2(math.e)).exp2_().sum(-1).log() + largest[:, 0]
 
 
 class TreeNetwork(Network):
@@ -51,7 +71,7 @@ class TreeNetwork(Network):
                     del part.weight
                     vars(part).pop("forward", None)
                 elif isinstance(part, NewGELUActivation):
-                    setattr(parent, name, nn.GELU("tanh"))
+                    setattr(parent, name, TanhGELU())
 
     @cached_property
     def head_slices(self) -> list[Callable[[Tensor], Tensor]]:
@@ -65,7 +85,9 @@ class TreeNetwork(Network):
         return tree_batches(queries, self.batch_tokens)
 
     def pack(self, queries: Sequence[Query]) -> Batch:
-        tree = Tree(queries, TILE_ROWS[self.device.type], self.device)
+        is_long = any(len(query.tokens) > LONG_TEXT for query in queries)
+        size = max(TILE_ROWS[self.device.type], LONG_TILE_ROWS * is_long)
+        tree = Tree(queries, size, self.device)
         return Batch(tree.paths, partial(self.run_tree, tree))
 
     def run_tree(self, tree: Tree, reads: Reads, normalise: bool) -> Tensor:
@@ -78,8 +100,11 @@ class TreeNetwork(Network):
         cap = config.final_logit_softcapping if config.model_type in CAPPING_TYPES else None
         if not normalise:
             return capped(logits, cap)
-        totals = [capped(part(hidden), cap).logsumexp(-1) for part in self.head_slices]
-        logprobs = capped(logits, cap) - torch.stack(totals, -1).logsumexp(-1)[reads.which]
+        # A list of small results would fragment the heap, so that each slice needed new memory.
+        totals = logits.new_empty(len(self.head_slices), len(hidden))
+        for index, part in enumerate(self.head_slices):
+            totals[index] = log_total(capped(part(hidden), cap))
+        logprobs = capped(logits, cap) - totals.logsumexp(0)[reads.which]
         # The two terms round apart, which could lift a certain token just above zero.
         return logprobs.clamp(max=0)
 
@@ -95,10 +120,11 @@ class TreeNetwork(Network):
                 hooks.enter_context(
                     block.register_forward_pre_hook(place, with_kwargs=True, prepend=True)
                 )
-            # No later layer attends to what the last MLP writes.
-            mlp = self.sites.blocks[-1].get_submodule("mlp")
-            hooks.enter_context(mlp.register_forward_pre_hook(lambda _, args: args[0][:, rows]))
-            hooks.enter_context(mlp.register_forward_hook(spread, prepend=True))
+            # No later layer attends to what the last one writes.
+            last = len(self.sites.blocks) - 1
+            for part in self.sites.projections[last], self.sites.blocks[last].get_submodule("mlp"):
+                hooks.enter_context(part.register_forward_pre_hook(lambda _, x: x[0][:, rows]))
+                hooks.enter_context(part.register_forward_hook(spread, prepend=True))
             output = self.module.base_model(
                 input_ids=torch.tensor([tree.tokens], device=self.device),
                 position_ids=tree.position_ids[None],
