@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from gridlens.core.errors import GridlensError
 from gridlens.worlds import walks as walks_module
+from gridlens.worlds.contexts import SHORT_LABEL
 from gridlens.worlds.embedding import embed, random_labels
 from gridlens.worlds.settings import Source, Walks
 from gridlens.worlds.walks import Walker
@@ -53,6 +54,18 @@ def test_counts_times_labels_equal_the_literal_loop(drawn, monkeypatch, context,
     monkeypatch.setattr(walks_module, "STARTS_PER_BATCH", 4)
     settings = Walks(walks=3, length=16, dimension=19, labels=labels, nonzero=4, **context)
     assert_equals_the_loop(drawn(rows, pull=0.3), settings, seed=1)
+
+
+def test_long_labels_are_summed_from_counts_of_pairs(drawn):
+    assert_equals_the_loop(drawn(ODD), Walks(walks=2, length=9, dimension=SHORT_LABEL + 1), 0)
+
+
+def test_a_map_with_even_chances_has_the_same_walks_without_its_thresholds(drawn):
+    walker = Walker(drawn(ODD.replace("a", ".")), Walks(walks=21, length=9), 0)
+    walks = walker.batch(0)
+    assert not len(walker.thresholds)
+    walker.thresholds = walker.world.chances.cumsum(axis=1, dtype=np.float32) * 2**24
+    np.testing.assert_array_equal(walks, walker.batch(0))
 
 
 @given(drawings, st.sampled_from(CONTEXTS), st.integers(1, 15), st.integers(0, 99))

@@ -1,4 +1,4 @@
-"""The sums of labels over contexts: count each cell's companions, then add each label once."""
+"""The sums of labels over contexts, mostly by counting companions and adding each label once."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from gridlens.worlds.space import Array, Space
 from gridlens.worlds.world import World
 
 SHORT_WINDOW = 12
+SHORT_LABEL = 256  # up to this dimension, adding labels costs less than counting pairs
 
 
 def context_sums(world: Space, walks: Array, labels: Array, settings: Walks) -> tuple[Array, Array]:
@@ -22,6 +23,8 @@ def context_sums(world: Space, walks: Array, labels: Array, settings: Walks) -> 
     if whole:
         walks = walks.copy()
         merge_repeats(walks, repeats, sizes, np.zeros(len(labels), np.int64))
+        if labels.shape[1] <= SHORT_LABEL:
+            return sums_by_walk(walks, repeats, sizes, labels)
     cells, bounds, visits = visits_by_cell(walks, sizes, len(labels))
 
     def summed(first: int, last: int) -> Array:
@@ -36,28 +39,37 @@ def context_sums(world: Space, walks: Array, labels: Array, settings: Walks) -> 
 
 
 @compiled
+def visited(walks: Array, total: int) -> tuple[Array, Array]:
+    """The cells in order of first visit, and each cell's place among them, or -1."""
+    cells, row_of, found = np.empty(total, np.uint32), np.full(total, -1, np.int32), 0
+    for cell in walks.reshape(-1):
+        if row_of[cell] < 0:
+            row_of[cell], cells[found] = found, cell
+            found += 1
+    return cells[:found], row_of
+
+
+@compiled
 def sums_by_offset(
     walks: Array, labels: Array, xy: Array, numbering: Array, reach: int
 ) -> tuple[Array, Array]:
     """With no jumps, a companion lies in a small square: count by its place there, unsorted."""
     side, width = 2 * reach + 1, walks.shape[1]
     middle = side * side // 2
-    row_of, cells = np.full(len(labels), -1, np.int32), np.zeros(len(labels), np.uint32)
-    later = np.zeros((16, side * side), np.uint32)
-    rows, codes = np.zeros(width, np.uint32), np.zeros(width, np.int32)
-    found = 0
+    cells, row_of = visited(walks, len(labels))
+    found, area = len(cells), side * side
+    later = np.zeros(found * area, np.uint32)
+    # A pair's place in `later` is the sum of a term for each end, modulo 2³².
+    firsts, seconds = np.zeros(width, np.uint32), np.zeros(width, np.uint32)
     for walk in walks:
         for step, cell in enumerate(walk):
-            if row_of[cell] < 0:
-                row_of[cell], cells[found] = found, cell
-                found += 1
-            rows[step], codes[step] = row_of[cell], xy[cell, 1] * side + xy[cell, 0]
-        while found > len(later):
-            later = np.concatenate((later, np.zeros_like(later)))
+            code = xy[cell, 1] * side + xy[cell, 0]
+            firsts[step], seconds[step] = row_of[cell] * area + middle - code, code
         for lag in range(1, reach + 1):
-            ahead = codes[lag:]
+            ahead = seconds[lag:]
             for step in range(width - lag):
-                later[rows[step], np.uint32(middle + ahead[step] - codes[step])] += 1
+                later[np.uint32(firsts[step] + ahead[step])] += 1
+    pairs = later.reshape(found, area)
     sums = np.zeros((found, labels.shape[1]), np.float32)
     counts, met = np.zeros(len(labels), np.uint32), np.zeros(side * side, np.uint32)
     for row in range(found):
@@ -69,11 +81,34 @@ def sums_by_offset(
                 if other >= 0 and row_of[other] >= 0:
                     met[size] = other
                     counts[other] = (
-                        later[row, middle + offset] + later[row_of[other], middle - offset]
+                        pairs[row, middle + offset] + pairs[row_of[other], middle - offset]
                     )
                     size += counts[other] > 0
         add_labels(sums[row], met[:size], counts, labels)
-    return cells[:found], sums
+    return cells, sums
+
+
+@compiled
+def sums_by_walk(walks: Array, repeats: Array, sizes: Array, labels: Array) -> tuple[Array, Array]:
+    """Every visit of a merged walk gets the total of that walk's labels, less its own."""
+    cells, row_of = visited(walks, len(labels))
+    sums, visits = np.zeros((len(cells), labels.shape[1]), np.int32), np.zeros(len(cells), np.int32)
+    total = np.zeros(labels.shape[1], np.int16)
+    for walk in range(len(walks)):
+        total[:] = 0
+        for step in range(sizes[walk]):
+            cell, times = walks[walk, step], np.int16(repeats[walk, step])
+            for column in range(len(total)):
+                total[column] += times * labels[cell, column]
+        for step in range(sizes[walk]):
+            row, times = np.uint32(row_of[walks[walk, step]]), np.int16(repeats[walk, step])
+            visits[row] += times
+            for column in range(len(total)):
+                sums[row, column] += times * total[column]
+    for row, cell in enumerate(cells):
+        for column in range(len(total)):
+            sums[row, column] -= visits[row] * labels[cell, column]
+    return cells, sums
 
 
 @compiled

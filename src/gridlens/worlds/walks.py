@@ -10,6 +10,7 @@ from gridlens.worlds.world import World
 
 POSITIONS_PER_BATCH = 2**23
 STARTS_PER_BATCH = 2048
+DRAW_BITS = 24  # of each 32 random ones, as many as a float32 holds
 ABREAST = 256  # walks that step together, so that the processor never waits for one
 
 
@@ -19,7 +20,9 @@ class Walker:
         self.starts = np.arange(len(world))
         if isinstance(world, World):
             self.starts, self.targets = world.z_order, world.targets.astype(np.uint32)
-            self.thresholds = np.cumsum(world.chances, axis=1).astype(np.float32)
+            is_even = not (world.pull or len(world.pads))
+            chances = np.zeros((0, 0)) if is_even else world.chances
+            self.thresholds = np.cumsum(chances, axis=1).astype(np.float32) * 2**DRAW_BITS
         positions = settings.length + 1
         # The last bound keeps a batch's counts within 32 bits.
         most = min(
@@ -37,8 +40,9 @@ class Walker:
         walks[:, 0] = self.starts[np.arange(first, last) // self.settings.walks]
         random = generator(self.seed, "walks", number)
         if isinstance(self.world, World):
-            draws = random.random((len(walks), self.settings.length), np.float32)
-            take_steps(walks, draws, self.targets, self.thresholds)
+            count = walks[:, 1:].size
+            draws = random.bit_generator.random_raw(-(-count // 2)).view(np.uint32)[:count]
+            take_steps(walks, draws.reshape(len(walks), -1), self.targets, self.thresholds)
         else:
             is_start = np.tile(np.arange(walks.shape[1]) == 0, len(walks))
             walk_graph(self.world, walks.reshape(-1), is_start, random)
@@ -74,12 +78,15 @@ def follow_links(
 
 @compiled
 def take_steps(walks: Array, draws: Array, targets: Array, thresholds: Array) -> None:
+    """With no thresholds, the four steps are equally likely everywhere."""
     for first in range(0, len(walks), ABREAST):
         group, group_draws = walks[first : first + ABREAST], draws[first : first + ABREAST]
         for step in range(draws.shape[1]):
             for walk in range(len(group)):
                 cell, draw = group[walk, step], group_draws[walk, step]
-                move = 0
-                for column in range(5):
-                    move += draw >= thresholds[cell, column]
+                move = np.uint32(draw >> 30)
+                if len(thresholds):
+                    level, move = np.float32(draw >> (32 - DRAW_BITS)), np.uint32(0)
+                    for column in range(5):
+                        move = np.uint32(move + (level >= thresholds[cell, column]))
                 group[walk, step + 1] = targets[cell, move]
