@@ -68,7 +68,7 @@ ANALYSES: list[Analysis[LanguageEntry]] = [
         costs.scored_tokens,
         lambda entry: entry.pick("model", "revision"),
         compute=f"{HERE}.evaluation:compute",
-        tables=TABLES,
+        tables=[*TABLES, "prompt_tokens"],
         figures=[
             Figure(
                 "scores",

@@ -6,6 +6,7 @@ from gridlens.core.effects import mean_interval, share_interval
 from gridlens.core.job import Job, Result
 from gridlens.core.tables import read_table
 from gridlens.language.loading import load_language_model, saved_parts, with_model
+from gridlens.language.prompt_tokens import prompt_tokens
 from gridlens.language.scores import ITEM, Scored, following, score_tables
 from gridlens.language.summaries import by_group, summarise, with_pairs
 
@@ -70,4 +71,5 @@ def compute(job: Job) -> Result:
     result = evaluated(score_tables(model, items, saved_parts(job)))
     labels = {name: job.settings[name] for name in ("model", "revision")}
     tables = {name: table.assign(**labels) for name, table in result.tables.items()}
+    tables["prompt_tokens"] = prompt_tokens(model, items)
     return with_model(result._replace(tables=tables), job)
