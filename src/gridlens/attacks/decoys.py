@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gridlens.attacks.decoy_sets import decoy_sets
+from gridlens.attacks.edit_controls import with_controls
 from gridlens.attacks.evidence import decoy_measures, obstacles
 from gridlens.attacks.scenes import scene_table
 from gridlens.core.effects import restored
@@ -79,12 +80,14 @@ def decoy_tables(experiment: Experiment) -> dict[str, pd.DataFrame]:
     span = [*edits["projection"], *experiment.study.coefficients]
     margin = 0.1 * np.ptp(span)
     curve = np.linspace(min(span) - margin, max(span) + margin, CURVE_POINTS)
+    random = random_decoys(experiment, experiment.study.edits[experiment.study.joint])
+    curves = intervention(experiment, curve.tolist())
     return {
-        "adversaries": edits,
+        "adversaries": with_controls(experiment.study, edits, random, curves),
         "decoy_map": decoy_map(experiment),
-        "random_decoys": random_decoys(experiment, experiment.study.edits[experiment.study.joint]),
+        "random_decoys": random,
         "intervention": intervention(experiment, experiment.study.coefficients),
-        "intervention_curve": intervention(experiment, curve.tolist()),
+        "intervention_curve": curves,
         "mediation": mediation(experiment),
     }
 

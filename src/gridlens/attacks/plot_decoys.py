@@ -34,6 +34,7 @@ from gridlens.studies.drawn import (
 )
 from gridlens.studies.settings import FLIPPED, ORIGINAL, Study
 
+COMMON_COORDINATES, COMMON_LOGIT_DIFFS = (-4, 4), (-10, 10)
 MARKERS = "sD^vP*X"
 AT_RANDOM = "random cells (mean and range)"
 FLIP_LINE: dict[str, Any] = {
@@ -129,6 +130,8 @@ def along_direction(tables: Tables, direct: bool) -> Figure:
         grid.axes_dict[row.scenario].plot(
             row.projection, row.logit_diff, marker, color=edge, mfc=face, label=row.arm
         )
+    use_common_scale(grid.axes[0], "x", COMMON_COORDINATES)
+    use_common_scale(grid.axes[0], "y", COMMON_LOGIT_DIFFS)
     grid.label(
         f"the frame's coordinate along {direction_name(study)}",
         "logit of {} − logit of {}".format(*study.compare),

@@ -78,7 +78,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
         inputs=geometry_inputs,
         reads=lambda model: model.needed_study(*Subsets.model_fields),
         check=ModelEntry.check_study,
-        tables=["geometry", "components", "directions", "feature_maps"],
+        tables=["geometry", "components", "subset_cosines", "directions", "feature_maps"],
         figures=[
             Figure(
                 "fig09_cue_subset",
@@ -86,7 +86,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "The cosines within the subset, and its first two principal components, where a "
                 "line joins the two objects at each cell. A shared feature puts one object on "
                 "each side.",
-                ["components", "embeddings", "directions"],
+                ["subset_cosines", "components", "directions"],
                 f"{HERE}.plot_geometry:draw_cue_subset",
                 claims=["antipodal_pairs", "pc1_separates"],
             ),
@@ -106,7 +106,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "fig12_other_subsets",
                 "Figure 12. The other subsets",
                 "As figure 9. Two independent features show as two opposed groups at right angles.",
-                ["components", "embeddings", "directions"],
+                ["subset_cosines", "components", "directions"],
                 f"{HERE}.plot_geometry:draw_other_subsets",
                 applies=has_other_subsets,
                 claims=["orthogonal_pairs"],

@@ -21,7 +21,7 @@ from gridlens.trajectories.steps import read_steps
 
 def feature_tables(embeddings: NDArray[Any], study: Subsets) -> dict[str, pd.DataFrame | pa.Table]:
     items = item_table(embeddings)[["item", "channel", "x", "y"]]
-    geometry, members, maps, described, directions = [], [], [], [], []
+    geometry, members, maps, described, directions, pairs = [], [], [], [], [], []
     for name, subset in study.subsets.items():
         rows = subset_rows(study, subset.cells)
         found = principal_components(embeddings[rows])
@@ -36,12 +36,16 @@ def feature_tables(embeddings: NDArray[Any], study: Subsets) -> dict[str, pd.Dat
             maps.append(
                 items.assign(subset=name, component=component, value=embeddings @ direction)
             )
+        vectors, names = unit(embeddings[rows.ravel()]), members[-1]["item"]
+        pair = pd.MultiIndex.from_product([[name], names, names], names=["subset", "item", "other"])
+        pairs.append(pair.to_frame(index=False).assign(cosine=(vectors @ vectors.T).ravel()))
         cosines = unit(embeddings[rows]).prod(axis=0).sum(axis=-1)
         for (x, y), cosine in zip(subset.cells, cosines, strict=True):
             geometry.append((name, f"{'_'.join(study.objects)}_cosine_{x}_{y}", cosine))
     return {
         "geometry": pd.DataFrame(geometry, columns=["subset", "measure", "value"]),
         "components": pd.concat(members),
+        "subset_cosines": pd.concat(pairs),
         "feature_maps": pd.concat(maps),
         "directions": pa.Table.from_pylist(described).append_column(
             "direction", vector_column(np.array(directions))

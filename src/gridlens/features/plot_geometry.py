@@ -21,14 +21,16 @@ from gridlens.core.style import (
     panels,
     words,
 )
-from gridlens.core.tables import Tables, read_vectors
-from gridlens.core.vectors import unit
+from gridlens.core.tables import Tables
 from gridlens.features.plot_names import name_points
 from gridlens.trajectories.drawing import outline
 from gridlens.trajectories.vocabulary import CHANNEL_OFFSETS, CHANNELS
 
 NAMED_ITEMS = 8
 LEAST_NAMED = 0.05  # of the items; a channel with fewer has no room for its name
+# The least that the scales cover, so that models can be compared side by side.
+COMMON_GROWTH = 20  # times the initial norm
+COMMON_MOVE = 3.0  # along a direction
 KINDS = np.array(["object", "colour", "state"])
 RELATIONS = ["same cell", "same channel", "neither"]
 
@@ -44,7 +46,8 @@ def draw_norms(tables: Tables) -> Figure:
     strips(longest, palette=palette(KINDS), jitter=False, **by_channel)
     initial = items["norm"].sum() / items["relative_norm"].sum()
     axes.axhline(initial, color=GREY, linestyle="--", linewidth=0.8, label="initial norm")
-    axes.set(xlabel="", ylabel="L2 norm", ylim=(0, 1.15 * items["norm"].max()))
+    top = max(COMMON_GROWTH * initial, 1.1 * items["norm"].max())
+    axes.set(xlabel="", ylabel="L2 norm", ylim=(0, top))
     last = longest["column"].max()
     beside = (last + 1.5, "right") if last < 0.65 * len(CHANNELS) else (last - 1.5, "left")
     points = longest[["column", "norm"]].to_numpy()
@@ -105,13 +108,11 @@ def draw_components(axes: Axes, members: pd.DataFrame) -> None:
 def draw_subsets(tables: Tables, of_cue: bool) -> Figure:
     subsets = chosen_subsets(tables, of_cue)
     explained = tables["directions"].set_index(["subset", "component"])["explained_variance"]
-    items = pd.Index(tables["embeddings"]["item"])
-    embeddings = read_vectors(tables.path("embeddings"), "embedding")
+    pairs = tables["subset_cosines"].set_index("subset")["cosine"]
     figure, grid = panels(len(subsets), 2, aspect=0.85, height=0.1, squeeze=False)
     for (cosines, components), (subset, members) in zip(grid, subsets.items(), strict=True):
         names = list(members["item"])
-        vectors = unit(embeddings[items.get_indexer(names)])
-        values = pd.DataFrame(vectors @ vectors.T, names, names)
+        values = pd.DataFrame(pairs[subset].to_numpy().reshape(len(names), -1), names, names)
         mesh = heat_map(cosines, values, number_from=0)
         figure.colorbar(mesh, aspect=30, pad=0.02, ticks=[-1, 0, 1])
         cosines.set_title(f"{words(subset)}: cosines")
@@ -135,10 +136,11 @@ def draw_maps(tables: Tables, of_cue: bool, components: Sequence[int]) -> Figure
         channels = list(members["channel"].unique())
         maps = table[(table["subset"] == subset) & (table["component"] == component)]
         maps = maps.set_index(["channel", "y", "x"])["value"].loc[channels]
-        limit = maps.abs().max()
+        strongest = maps.abs().max()
+        limit = max(strongest, COMMON_MOVE)
         for axes, channel in zip(row, channels, strict=True):
             values = maps[channel].unstack()
-            mesh = heat_map(axes, values, limit, number_from=0.15 * limit, square=True)
+            mesh = heat_map(axes, values, limit, number_from=0.15 * strongest, square=True)
             for x, y in members[["x", "y"]].drop_duplicates().to_numpy() + 0.5:
                 outline(axes, x, y, "black").set_linewidth(0.9)
             axes.set_title(f"{words(subset)} PC{component}: {channel}")

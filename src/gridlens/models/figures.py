@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from gridlens.core.style import BLUE, ORANGE, legend, mark, panels
 from gridlens.core.tables import Tables
 
+COMMON_LOSS = 2.5  # a little over that of an untrained model, so that models share a scale
 SWEEP_MEASURES = {
     "held_out_loss": "held-out loss",
     "success": "success in play",
@@ -17,9 +18,10 @@ def draw_training(tables: Tables) -> Figure:
     figure, (loss, accuracy) = panels(1, 2, height=2.4)
     loss.plot(curves["step"], curves["training_loss"], color=BLUE, label="training")
     loss.plot(curves["step"], curves["held_out_loss"], color=ORANGE, label="held out")
-    loss.set(xlabel="step", ylabel="loss (nats)")
+    top = max(COMMON_LOSS, 1.05 * curves[["training_loss", "held_out_loss"]].max().max())
+    loss.set(xlabel="step", ylabel="loss (nats)", ylim=(0, top))
     accuracy.plot(curves["step"], curves["held_out_accuracy"], color=ORANGE)
-    accuracy.set(xlabel="step", ylabel="accuracy")
+    accuracy.set(xlabel="step", ylabel="accuracy", ylim=(0, 1.02))
     legend(figure)
     return figure
 

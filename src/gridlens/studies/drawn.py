@@ -30,9 +30,11 @@ def direction_name(study: Study) -> str:
     return f"the {words(study.cue)}'s direction" if study.cue_is_word else f"{words(study.cue)} PC1"
 
 
-def use_common_scale(axes: Axes, axis: Literal["x", "y"] = "y") -> None:
-    """Show restored shares over one range for all models, and further only if the data go there."""
-    axes.update_datalim([(end, end) for end in COMMON_RANGE], axis == "x", axis == "y")
+def use_common_scale(
+    axes: Axes, axis: Literal["x", "y"] = "y", span: tuple[float, float] = COMMON_RANGE
+) -> None:
+    """Show one range for all models, and go further only if the data do."""
+    axes.update_datalim([(end, end) for end in span], axis == "x", axis == "y")
     axes.autoscale(axis=axis)
 
 
