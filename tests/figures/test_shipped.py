@@ -17,6 +17,8 @@ ELSEWHERE = ("gridlens.trajectories.plot_teacher:", "gridlens.models.plot_words:
 # The tiny model wins nothing, so nothing attacks it.
 ELSEWHERE += tuple(f"gridlens.attacks.plot_episodes:draw_{name}" for name in ("attack", "success"))
 ELSEWHERE += ("gridlens.attacks.plot_predictors:draw_predictors",)
+# It has no subject with several seeds either.
+ELSEWHERE += ("gridlens.claims.plot_seeds:",)
 SCOPES = ["datasets", "models", "comparisons", "sweeps"]
 FIGURES = {
     figure.name: (analysis.scope, figure)

@@ -96,7 +96,7 @@ ANALYSES: list[Analysis[Any]] = [
                 "attack",
                 "An attack that defeats it",
                 "One layout without and with the smallest attack found, at the step where the two "
-                "episodes part. The actions of the first would still win in the second. The "
+                "episodes diverge. The actions of the first would still win in the second. The "
                 "animation plays both.",
                 ["attack_scenes", "attacks"],
                 f"{HERE}.plot_episodes:draw_attack",
@@ -250,7 +250,7 @@ ANALYSES: list[Analysis[Any]] = [
         scope="comparisons",
         target="adversaries",
         compute=f"{HERE}.transfer:compute",
-        applies=lambda comparison: len(comparison.models) > 1,
+        applies=lambda comparison: len(comparison.models) > 1 and comparison.models[0].study,
         requires="models of two architectures in one written study",
         inputs=["model", "adversaries"],
         reads=lambda comparison: compared(comparison, comparison.models),
@@ -456,7 +456,7 @@ ANALYSES: list[Analysis[Any]] = [
         figures=[
             Figure(
                 "causes",
-                "What makes a model fall to decoys",
+                "What makes a model vulnerable to decoys",
                 "Each row changes one setting. A line joins one seed's base model (grey) to its "
                 "changed one (blue). Decoy strength is the strongest free cell's contrast over "
                 "the real cue's. Effects are missing for a model whose decision the cue does not "

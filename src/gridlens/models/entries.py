@@ -176,6 +176,19 @@ class ComparisonEntry(Entry):
         return [Output(model, name) for model in self.models]
 
 
+@dataclass(eq=False, kw_only=True)
+class FurtherSeeds(ComparisonEntry):
+    """The seeds that test a subject's proposed study. Its `settings` are theirs."""
+
+    @cached_property
+    def models(self) -> list[ModelEntry]:
+        return list(self.candidates)
+
+    @property
+    def task_modules(self) -> list[str]:
+        return self.models[0].task_modules
+
+
 def model_entries(
     config: Config,
     datasets: Mapping[str, DatasetEntry],
@@ -228,7 +241,15 @@ def sweep_entries(models: Sequence[ModelEntry]) -> dict[str, SweepEntry]:
 def comparison_entries(
     models: Sequence[ModelEntry], studies: Studies
 ) -> dict[str, ComparisonEntry]:
-    return {
+    further: dict[str, list[ModelEntry]] = {}
+    for model in models:
+        if model.first_seed and model.is_studied and not model.study:
+            further.setdefault(f"{model.subject}-proposed", []).append(model)
+    proposed: dict[str, ComparisonEntry] = {
+        name: FurtherSeeds(name=name, place=own[0].place, settings=own[0].settings, candidates=own)
+        for name, own in further.items()
+    }
+    return proposed | {
         name: ComparisonEntry(
             name=name, place=studies.place(name), settings=study, candidates=models
         )

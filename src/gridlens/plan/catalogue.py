@@ -23,7 +23,10 @@ from gridlens.core.paths import PACKAGE
 from gridlens.core.settings import NAME_PATTERN, Settings, parse, unknown
 
 # The order of the report. A package that is not listed comes after these.
-PACKAGES = ["trajectories", "models", "features", "attacks", "mechanisms", "language", "worlds"]
+PACKAGES = [
+    *("trajectories", "models", "claims", "features", "attacks", "mechanisms"),
+    *("language", "worlds"),
+]
 REFERENCE = r"\w+(\.\w+)*:\w+"
 
 
