@@ -21,10 +21,12 @@ SNAKEFILE, PROFILES = ROOT / "Snakefile", ROOT / "profiles"
 HELP = """\
 usage: gridlens [TARGET ...] [--configfile FILE] [Snakemake's options]
        gridlens init [FILE]
+       gridlens tables PAGE ...
 
 Study what agents and language models represent. With no --configfile, the examples run.
 Results go to results/ in the working directory; open results/index.html.
 `gridlens init` writes a config to start from, by default gridlens.yaml.
+`gridlens tables` fills the marked tables of Markdown pages with the verdicts of a run.
 
 targets:
 {targets}
@@ -128,10 +130,21 @@ def write_starter(file: str = "gridlens.yaml", *others: str) -> None:
     print(f"Wrote {file}. Edit it, then run: gridlens --configfile {shlex.quote(file)}")
 
 
+def fill_tables(pages: Sequence[str]) -> None:
+    from gridlens.claims.markdown import fill_page
+
+    if not pages or pages[0].startswith("-"):
+        raise GridlensError("usage: gridlens tables PAGE ...")
+    for page in pages:
+        print(*fill_page(Path(page)), sep="\n")
+
+
 def main() -> None:
     try:
         if sys.argv[1:2] == ["init"]:
             return write_starter(*sys.argv[2:])
+        if sys.argv[1:2] == ["tables"]:
+            return fill_tables(sys.argv[2:])
         arguments = snakemake_arguments(sys.argv[1:])
     except GridlensError as error:
         sys.exit(f"Error: {error}")

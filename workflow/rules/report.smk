@@ -9,6 +9,7 @@ rule judge_claims:
     output:
         report(f"{PLAN.results}/claims.parquet", caption="../report/claims.rst", category="Claims"),
         f"{PLAN.results}/measures.parquet",
+        f"{PLAN.results}/claims.md",
     log:
         PLAN.log(VERDICTS),
     conda:

@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gridlens.claims.markdown import findings_page
 from gridlens.claims.verdicts import FAILS, HOLDS, INCONCLUSIVE, Judgement, criterion, judge
 from gridlens.core import measures as measure_format
 from gridlens.core.claims import Claim
 from gridlens.core.errors import GridlensError
+from gridlens.core.files import atomic
 from gridlens.core.job import Job, Result
 from gridlens.core.settings import unknown
 from gridlens.core.tables import read_arrow
@@ -109,4 +111,7 @@ def claims_table(measures: pa.Table, claims: Mapping[str, Claim]) -> pa.Table:
 def compute(job: Job) -> Result:
     claims = {name: Claim(**claim) for name, claim in job.settings["claims"].items()}
     measures = gather_measures(job.inputs["measures"], claims)
-    return Result({"measures": measures, "claims": claims_table(measures, claims)})
+    verdicts = claims_table(measures, claims)
+    with atomic(job.outputs["page"]) as partial:
+        partial.write_text(findings_page(verdicts), encoding="utf-8")
+    return Result({"measures": measures, "claims": verdicts})

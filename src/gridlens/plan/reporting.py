@@ -129,6 +129,7 @@ VERDICTS = Analysis[ReportEntry](
     inputs=ReportEntry.measures,
     reads=ReportEntry.claims,
     tables=["claims", "measures"],
+    files={"page": "claims.md"},
     alone=True,
 )
 SITE = Analysis[ReportEntry](
