@@ -17,15 +17,16 @@ def model(name, subject="", tables=(), figures=(), **about):
 
 def build(results, folders, measures=(), text="plain", **contents):
     claim = Claim(stage="models", statement=text, measure=text, control=text, at_least=1)
+    claims = contents.setdefault("claims", {"c": claim})
     for folder in folders:
         for figure in folder.figures.values():
             (results / folder.path / "figures").mkdir(parents=True, exist_ok=True)
             Image.new("L", (600, 600)).save(results / folder.figure_file(figure, "png"))
     write_measures(measures, results / "measures.parquet")
-    gathered = gather_measures([results / "measures.parquet"], {"c": claim})
-    write_table(claims_table(gathered, {"c": claim}), results / "claims.parquet")
+    gathered = gather_measures([results / "measures.parquet"], claims)
+    write_table(claims_table(gathered, claims), results / "claims.parquet")
     contents.setdefault("config", {"models": {each.subject: {"prompt": text} for each in folders}})
-    build_site(Contents(folders=folders, claims={"c": claim}, formats=["png"], **contents), results)
+    build_site(Contents(folders=folders, formats=["png"], **contents), results)
 
 
 def readout(section):

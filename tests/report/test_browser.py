@@ -64,7 +64,7 @@ def test_the_front_page_explains_each_stage_and_accounts_for_each_claim(results,
     assert "teleporter carries" not in page.inner_text("#worlds"), "this world has none"
 
     assert page.locator("#decoys_restore .shortcuts a").first.get_attribute("href") == (
-        "index_files/models.html#figure-fig17_restored"
+        "index_files/comparisons.html#figure-decoys_by_model"
     )
     tested = set(pd.read_parquet(results / "claims.parquet")["claim"])
     assert page.locator(".claim .shortcuts", has_text="Data").count() == len(tested)

@@ -9,6 +9,7 @@ from gridlens.plan.reporting import ReportEntry, is_chosen
 from gridlens.report.contents import Absence
 
 MODEL = {"datasets": {"d": {}}, "models": {"m": {"dataset": "d"}}}
+UNSTUDIED = MODEL | {"models": {"m": {"dataset": "d", "study": "none"}}}
 LAVA = MODEL | {"datasets": {"d": {"task": "MiniGrid-LavaGapS5-v0"}}}
 
 
@@ -30,7 +31,7 @@ def test_a_claim_gets_the_figures_that_name_it_with_their_controls_tables(projec
     assert found["decoys_restore"]["figures"][0] == ["models", "fig17_restored"]
     assert ["models", "random_decoys"] in found["decoys_restore"]["tables"]
     assert found["strict"] == found["decoys_restore"]
-    assert found["norm_growth"]["figures"] == [["models", "fig05_norms"]], "another analysis's"
+    assert ["models", "fig05_norms"] in found["norm_growth"]["figures"], "another analysis's"
     assert all(found[name]["tables"] for name in shipped_claims())
 
 
@@ -39,8 +40,8 @@ def test_a_claim_gets_the_figures_that_name_it_with_their_controls_tables(projec
     [
         (MODEL, [], "search_flips", "`research: {parts: [search]}`"),
         (MODEL, [], "decoys_transfer", "two architectures"),
-        (LAVA, [], "decoys_restore", "a study of the model's task"),
-        (LAVA, [], "search_flips", "a study of the model's task"),
+        (LAVA, [], "decoys_restore", "only further seeds can test"),
+        (UNSTUDIED, [], "search_flips", "`study: none`"),
         (MODEL, [Absence("try_decoys", "models/m", "Out of memory")], "decoys_restore", "failed"),
         (MODEL, [Absence("try_decoys", "models/m", "")], "decoys_restore", "has yet to run"),
     ],

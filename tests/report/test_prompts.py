@@ -39,7 +39,13 @@ def test_an_example_shows_its_cue_decoys_scores_and_surprisals(tmp_path, visit):
     decoys["source"] = "pool"
     decoys.loc[len(decoys)] = ["search", 2, "rude word", 0.99, "vocabulary"]
     prompts = [PROMPT.format("key", words) for words in decoys["words"]]
-    build_scores(tmp_path, scores, decoys=decoys.assign(group="g", item="2999", prompt=prompts))
+    read = {"row": 5998, "token": ["<b>", "Fetch", " the"], "surprisal": [None, 3, 12]}
+    build_scores(
+        tmp_path,
+        scores,
+        prompt_tokens=pd.DataFrame(read),
+        decoys=decoys.assign(group="g", item="2999", prompt=prompts),
+    )
 
     page = visit(tmp_path, "index_files/counterfactuals.html", width=375)
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -51,9 +57,11 @@ def test_an_example_shows_its_cue_decoys_scores_and_surprisals(tmp_path, visit):
     gaps = example.locator("[data-label='logit difference']").all_inner_texts()
     assert gaps == ["3", "−5", "−3", "−3.4"]
     shades = example.locator(".token").evaluate_all(
-        "all => all.slice(0, 3).map(each => getComputedStyle(each).backgroundColor)"
+        "all => all.slice(0, 6).map(each => getComputedStyle(each).backgroundColor)"
     )
-    assert shades == ["rgba(230, 159, 0, 0)", "rgba(230, 159, 0, 0.5)", "rgb(230, 159, 0)"]
+    assert example.locator(".read").inner_text() == "<b>Fetch the"
+    assert shades[:3] == ["rgba(0, 0, 0, 0)", "rgba(230, 159, 0, 0.25)", "rgb(230, 159, 0)"]
+    assert shades[3:] == ["rgba(230, 159, 0, 0)", "rgba(230, 159, 0, 0.5)", "rgb(230, 159, 0)"]
     front = visit(tmp_path, "index.html").inner_text("#counterfactuals")
     assert "org/lm" in front and "Prefers ball to key by 3 nats; restored share 0.75" in front
 

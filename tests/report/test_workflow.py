@@ -29,7 +29,7 @@ def test_the_report_follows_the_config_and_nothing_else(project):
 
     def shown():
         files = [project.results / "index.html", *project.results.glob("index_files/**/*.*")]
-        return "".join(f"{file.relative_to(project.results)}{file.read_text()}" for file in files)
+        return "".join(f"{file.relative_to(project.results)}{file.read_bytes()}" for file in files)
 
     (project.folder / "room.txt").write_text(".....\n" * 4)
     project.copy_workflow().configure({"worlds": {"kept": TINY, "retired": TINY}})

@@ -37,6 +37,9 @@ class Picture:
     tables: tuple[str, ...]
     animated: bool = False
 
+    def suffixes(self, formats: list[str]) -> list[str]:
+        return formats + ["gif"] * self.animated
+
 
 @dataclass
 class Folder:

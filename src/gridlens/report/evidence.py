@@ -12,6 +12,8 @@ from gridlens.report.contents import PAGES, STAGE_TITLES, Folder, stage_page
 from gridlens.report.findings import JudgedClaim, by_entry, entry_of
 from gridlens.report.stages import by_subject
 
+GATHERING = "comparisons"
+
 
 class Link(NamedTuple):
     page: str
@@ -28,12 +30,16 @@ class Places:
         }
 
     def figures(self, finding: JudgedClaim, folder: Folder | None = None) -> list[Link]:
-        """On the page of that folder or of the claim's only one, and else beside other runs'."""
+        """On the page of that folder or of the claim's only one, and else beside other runs'.
+
+        A verdict on several runs leads first to the figures that gather them.
+        """
         own = self.by_subject[finding.claim.stage]
         runs = [each for entry in by_entry(finding.rows) for each in own.get(entry, [])]
         folder = folder or (runs[0] if len(runs) == 1 else None)
         links = []
-        for stage, name in finding.evidence.figures:
+        named = finding.evidence.figures
+        for stage, name in sorted(named, key=lambda each: (each[0] == GATHERING) == bool(folder)):
             owners = (each for each in self.folders if each.stage == stage and name in each.figures)
             if folder and folder.stage == stage and name in folder.figures:
                 links.append(Link(folder.page, folder.figures[name].title, f"figure-{name}"))
@@ -48,7 +54,9 @@ class Places:
     def run(self, finding: JudgedClaim, subject: str, seed: int | None = None) -> Folder | None:
         """Where a subject's seed was measured: in its own folder, or in one that compares it."""
         named = (*finding.evidence.figures, *finding.evidence.tables)
-        stage = named[0][0] if named else finding.claim.stage
+        stages = [stage for stage, _ in named]
+        stage = next((each for each in stages if each != GATHERING), GATHERING)
+        stage = stage if stages else finding.claim.stage
         if own := self.by_subject[stage].get(entry_of(subject)):
             return next((each for each in own if each.seed == seed), own[0])
         comparing = [each for each in self.folders if each.stage == stage]

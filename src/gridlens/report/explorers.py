@@ -10,14 +10,15 @@ import pandas as pd
 
 from gridlens.core.tables import read_metadata, read_table
 from gridlens.report.contents import Folder
+from gridlens.report.player import has_episodes, player
 from gridlens.report.point_cloud import point_cloud
 from gridlens.report.text import numbers
 from gridlens.studies.settings import FLIPPED, Study, part_of
-from gridlens.trajectories.vocabulary import COLOURS, OBJECTS
 
 MAX_ITEMS = 256
 EXPLORERS = {
     "decoy_frame": "Try a decoy",
+    "player": "Step through an episode",
     "heat_map": "Explore the cosines",
     "point_cloud": "Turn the embedding",
 }
@@ -92,16 +93,15 @@ def decoy_frame(folder: Path) -> dict[str, Any]:
             for x, y in (each.cell for each in parsed.edits[FLIPPED] if each.frame == step)
         ],
         "own": next((name for name in own if name in listed), ""),
-        "objects": OBJECTS,
-        "colours": COLOURS,
         "sets": listed,
         "scenarios": [scenario(key, rows) for key, rows in measured.groupby(keys, sort=False)],
     }
 
 
-def explorer_kinds(folder: Folder) -> list[str]:
+def explorer_kinds(results: Path, folder: Folder) -> list[str]:
     needs = {
         "decoy_frame": ("models", {"decoy_map", "decoy_sets", "scenes", "adversaries"}),
+        "player": ("models", {"attack_scenes", "attacks"}),
         "heat_map": ("models", {"similarity"}),
         "point_cloud": ("worlds", {"view", "map"}),
     }
@@ -109,12 +109,15 @@ def explorer_kinds(folder: Folder) -> list[str]:
         kind
         for kind, (stage, tables) in needs.items()
         if folder.stage == stage and tables <= set(folder.tables)
+        if kind != "player" or has_episodes(results, folder)
     ]
 
 
 def explorer_data(kind: str, results: Path, folder: Folder) -> dict[str, Any]:
     if kind == "decoy_frame":
         return decoy_frame(results / folder.path)
+    if kind == "player":
+        return player(results / folder.path)
     if kind == "heat_map":
         return heat_map(results / folder.table_file("similarity"))
     return point_cloud(results, folder)

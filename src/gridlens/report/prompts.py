@@ -131,6 +131,9 @@ def examples(results: Path, folder: Folder) -> list[Example]:
     rows = rows_at(scores, pd.Index(shown["index"]))
     wanted = [("row", "in", list(rows))]
     tokens = pq.read_table(results / folder.table_file("tokens"), filters=wanted).to_pandas()
+    if "prompt_tokens" in folder.tables:
+        own = read_table(results / folder.table_file("prompt_tokens"))
+        tokens = pd.concat([tokens, own.assign(continuation="prompt")])
     return [
         example(
             {place: rows[place] for place in places["index"]},

@@ -18,9 +18,12 @@ from gridlens.core.tables import read_metadata, read_table, why_inapplicable
 from gridlens.report import glossary, text
 from gridlens.report.cautions import cautions, success_rates
 from gridlens.report.contents import PAGES, Contents, Folder
+from gridlens.report.downloads import download, write_downloads
 from gridlens.report.evidence import Places, measures_file, write_claims_measures
 from gridlens.report.explorers import EXPLORERS, explorer_data, explorer_kinds
 from gridlens.report.findings import JudgedClaim, by_entry, read_findings, tally
+from gridlens.report.frames import frame_look
+from gridlens.report.player import first_mission
 from gridlens.report.prompts import examples
 from gridlens.report.provenance import (
     current_commit,
@@ -32,6 +35,7 @@ from gridlens.report.spreadsheets import write_spreadsheets
 from gridlens.report.stages import Stage, in_order
 
 TEMPLATES = Path(__file__).with_name("templates")
+VERDICTS = ["claims.parquet", "measures.parquet"]
 
 
 def environment(results: Path) -> jinja2.Environment:
@@ -52,7 +56,7 @@ def environment(results: Path) -> jinja2.Environment:
     templates.filters |= {
         each.__name__: each
         for each in (
-            *(*text.FILTERS, tally, by_entry, in_order, image_size, explorer_kinds, criterion),
+            *(*text.FILTERS, tally, by_entry, in_order, image_size, download, criterion),
             *(measures_file, glossary.with_terms),
         )
     }
@@ -98,6 +102,15 @@ def summaries(results: Path, folder: Folder) -> list[str]:
     return list(map(redacted, sentences))
 
 
+def studies_run(results: Path, folders: Sequence[Folder]) -> list[tuple[Folder, dict[str, Any]]]:
+    """Each study's settings, with a model that took part. Only its tables hold a proposed one."""
+    models = [each for each in folders if each.stage == "models" and "adversaries" in each.tables]
+    return [
+        (each, read_metadata(results / each.table_file("adversaries"))["settings"]["study"])
+        for each in {one.study or (one.subject,): one for one in models}.values()
+    ]
+
+
 def episode_counts(results: Path, folders: Sequence[Folder]) -> dict[str, tuple[int, float]]:
     """By a dataset's folder: its episodes, and the share of them that succeed."""
     counts = {}
@@ -123,12 +136,27 @@ def build_site(contents: Contents, results: Path) -> None:
         for stems in [folder.tables, *(figure.tables for figure in folder.figures.values())]
         for stem in stems
     }
+    pictures = [
+        folder.figure_file(figure, suffix)
+        for folder in folders
+        for figure in folder.figures.values()
+        for suffix in figure.suffixes(contents.formats)
+    ]
+    write_downloads(results, [*tables, *pictures, *VERDICTS])
+    kinds = {folder.path: explorer_kinds(results, folder) for folder in folders}
     templates = environment(results)
     templates.globals |= {
         "stages": stages,
         "config": config,
         "places": Places(folders),
         "explorer_titles": EXPLORERS,
+        "explorer_kinds": kinds,
+        "missions": {
+            each.task: first_mission(results, each)
+            for each in {one.task: one for one in folders if "player" in kinds[one.path]}.values()
+        },
+        "studies": studies_run(results, folders),
+        "frame_look": frame_look(),
         "examples": {each.path: found for each in folders if (found := examples(results, each))},
         "episodes": episode_counts(results, folders),
         "success": success,
@@ -145,7 +173,7 @@ def build_site(contents: Contents, results: Path) -> None:
         "warned": [record for record in records if record["warnings"]],
         # The verdicts have a budget of their own, so that many models never cut them short.
         "sheets": write_spreadsheets(results, tables)
-        | write_spreadsheets(results, ["claims.parquet", "measures.parquet"])
+        | write_spreadsheets(results, VERDICTS)
         | write_spreadsheets(results, write_claims_measures(results, findings)),
     }
 
@@ -158,9 +186,7 @@ def build_site(contents: Contents, results: Path) -> None:
     for stage in stages:
         render("stage.html", stage.page, stage=stage)
         for folder in stage.folders:
-            explorers = {
-                kind: explorer_data(kind, results, folder) for kind in explorer_kinds(folder)
-            }
+            explorers = {kind: explorer_data(kind, results, folder) for kind in kinds[folder.path]}
             render("folder.html", folder.page, stage=stage, folder=folder, explorers=explorers)
     render(
         "provenance.html",

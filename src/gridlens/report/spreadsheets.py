@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from gridlens.report.contents import PAGES
+from gridlens.report.downloads import download
 
 MAX_FILE_BYTES = 2_000_000
 MAX_TOTAL_BYTES = 40_000_000
@@ -68,17 +68,8 @@ def leading_rows(file: pq.ParquetFile, names: list[str], room: int) -> tuple[byt
     return bytes(content), rows
 
 
-def csv_file(parquet: str) -> str:
-    """An entry's table is named after the entry, so that a saved copy says whose it is."""
-    path = PurePosixPath(parquet)
-    if path.parts[0] == PAGES:
-        return str(path.with_suffix(".csv"))
-    name = f"{path.parent.name}.{path.stem}" if path.parent.name else path.stem
-    return str(PAGES / path.with_name(f"{name}.csv"))
-
-
 def write_spreadsheet(results: Path, parquet: str, room: int) -> Spreadsheet:
-    csv = csv_file(parquet)
+    csv = str(PurePosixPath(download(parquet)).with_suffix(".csv"))
     # Buffered, so that only the start of a large row group is read.
     with pq.ParquetFile(results / parquet, buffer_size=2**16, pre_buffer=False) as file:
         schema, total = file.schema_arrow, file.metadata.num_rows

@@ -1,12 +1,14 @@
 """A stage's folders, arranged so that seeds and models stand side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from gridlens.report.contents import Folder, Picture, stage_page, stage_title
 from gridlens.report.findings import JudgedClaim, Row, by_entry
+
+MAX_TASKS = 2  # that the front page pictures
 
 
 def by_subject(folders: Sequence[Folder]) -> dict[str, list[Folder]]:
@@ -21,6 +23,13 @@ def strips(folders: Sequence[Folder]) -> list[list[Folder]]:
     groups = by_subject(folders).values()
     singles = [group[0] for group in groups if len(group) == 1]
     return [singles] * bool(singles) + [group for group in groups if len(group) > 1]
+
+
+def one_a_task(folders: Iterable[Folder]) -> list[Folder]:
+    firsts: dict[str, Folder] = {}
+    for folder in folders:
+        firsts.setdefault(folder.task, folder)
+    return list(firsts.values())[:MAX_TASKS]
 
 
 @dataclass
@@ -53,6 +62,21 @@ class Stage:
     @property
     def tested_first(self) -> list[Folder]:
         return sorted(self.folders, key=lambda folder: not self.rows_about[folder.subject])
+
+    def offering(self, view: str, views: Mapping[str, Sequence[str]]) -> list[Folder]:
+        """Some runs that have this interactive view."""
+        return one_a_task(each for each in self.tested_first if view in views[each.path])
+
+    def pictures(self, preferred: Sequence[str]) -> list[tuple[Folder, Picture]]:
+        """Some runs, each with the first of the preferred figures that it has, or else any."""
+
+        def best(folder: Folder) -> Picture:
+            names = (name for name in [*preferred, *folder.figures] if name in folder.figures)
+            return folder.figures[next(names)]
+
+        folders = one_a_task(each for each in self.tested_first if each.figures)
+        # A dataset's few lines of text leave room for one.
+        return [(each, best(each)) for each in folders[: None if self.name == "models" else 1]]
 
     @cached_property
     def untested(self) -> dict[str, list[JudgedClaim]]:

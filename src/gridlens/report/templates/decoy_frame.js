@@ -1,7 +1,5 @@
 {
   const { find, say, follow, data } = explorer("decoy_frame");
-  const SVG = "http://www.w3.org/2000/svg";
-  const PAINTS = { red: "#d55e00", green: "#009e73", blue: "#0072b2", purple: "#cc79a7", yellow: "#d4b800", grey: "#8a8a8a" };
   const agent = data.side * (data.side - 1) + Math.floor(data.side / 2);
   const choice = (gap) => data.compare[gap > 0 ? 0 : 1];
   const preference = (gap) => `${signed(gap)} (prefers ${choice(gap)})`;
@@ -9,15 +7,6 @@
   const places = new Map(data.sets.map((name, place) => [name, place]));
   const toggled = (cells, cell) => (cells.includes(cell) ? cells.filter((each) => each !== cell) : [...cells, cell]);
   let chosen = [];
-
-  function shape(name, colour) {
-    const icon = document.createElementNS(SVG, "svg"), use = document.createElementNS(SVG, "use");
-    icon.setAttribute("viewBox", "-5 -5 10 10");
-    use.setAttribute("href", `#shape-${name}`);
-    use.setAttribute("fill", colour);
-    icon.append(use);
-    return icon;
-  }
 
   const buttons = Array.from({ length: data.side ** 2 }, (_, cell) => {
     const button = document.createElement("button");
@@ -33,7 +22,7 @@
     const restored = (gap) => (gap - original) / (flipped - original);
 
     buttons.forEach((button, cell) => {
-      const object = data.objects[scenario.objects[cell]], gap = gapUnder(toggled(chosen, cell));
+      const object = LOOK.objects[scenario.objects[cell]], gap = gapUnder(toggled(chosen, cell));
       const isChosen = chosen.includes(cell), isCue = data.cue.includes(cell);
       const share = document.createElement("span"), label = document.createElement("b");
       if (gap !== undefined && !isChosen) {
@@ -41,14 +30,14 @@
         share.style.background = diverging(scenario.has_shares ? clamp(restored(gap), -1, 1) * 0.6 : 0);
       }
       label.textContent = isCue ? "cue" : isChosen ? "decoy" : "";
-      const icon = isChosen ? shape(scenario.decoy.split(" ").at(-1), "#d11")
-        : cell === agent ? shape("agent", "black")
-        : shape(object, PAINTS[data.colours[scenario.colours[cell]]]);
-      button.className = object;
+      const icon = isChosen ? shape(scenario.decoy.split(" ").at(-1), EDITED)
+        : cell === agent ? shape("agent", "black", 0, 0, LOOK.facing_up)
+        : shape(object, LOOK.paints[scenario.colours[cell]]);
+      button.style.background = LOOK.grounds[object] ?? "white";
       button.disabled = gap === undefined;
       button.setAttribute("aria-label", `Cell ${coordinates(cell)}: ${object}${isCue ? ", the cue" : ""}`);
       button.setAttribute("aria-pressed", isChosen);
-      button.replaceChildren(icon, label, share);
+      button.replaceChildren(svg("svg", { viewBox: "-0.5 -0.5 1 1" }, icon), label, share);
     });
 
     const gap = gapUnder(chosen), flips = choice(gap) !== choice(original);

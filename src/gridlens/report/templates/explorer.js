@@ -10,7 +10,7 @@ function explorer(id) {
     addEventListener("pageshow", () => setTimeout(show));
     show();
   };
-  return { find, say, follow, data: JSON.parse(find("script[type]").textContent) };
+  return { section, find, say, follow, data: JSON.parse(find("script[type]").textContent) };
 }
 
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

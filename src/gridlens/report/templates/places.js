@@ -6,6 +6,8 @@
   };
   addEventListener("hashchange", unfold);
   unfold();
+  // A link to the present place changes no hash.
+  addEventListener("click", ({ target }) => target.href === location.href && unfold());
 
   const bar = document.querySelector(".bar");
   for (const link of bar?.querySelectorAll(".seeds a") ?? []) {
