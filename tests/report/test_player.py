@@ -23,7 +23,7 @@ PLACES = """all => all.map(each => {
 def results(tmp_path_factory):
     """`firm` has only the clean episodes, and `idle` has none."""
     results, arena = tmp_path_factory.mktemp("player"), Arena(agents.stored("door_key"), 0.96)
-    attacks, _ = episodes.attack(arena, 4)
+    attacks, *_ = episodes.attack(arena, 4)
     kept = {"door": attacks, "firm": [each for each in attacks if each.played.won], "idle": []}
     for name, own in kept.items():
         scenes = episodes.scene_table(arena, own, 6) if own else {"attack": []}

@@ -2,8 +2,8 @@
 
 distractors_defeat:
   stage: models
-  statement: The search finds objects off the model's route that defeat it.
-  measure: Share of the layouts that it wins which it loses under up to three searched distractors.
+  statement: Up to three objects, added to the world by a search, make the model lose more often than random ones do.
+  measure: Of the layouts that it normally wins, the share that it loses under up to three searched distractors.
   control: Three random ones.
   versus_control: above
   margin: 0.05
@@ -13,8 +13,8 @@ distractors_defeat:
 
 decoys_defeat:
   stage: models
-  statement: The search finds decoys in the view that defeat the model.
-  measure: Share of the layouts that it wins which it loses under up to three searched decoys.
+  statement: Up to three decoys, drawn into its view by a search, make the model lose more often than random ones do.
+  measure: Of the layouts that it normally wins, the share that it loses under up to three searched decoys.
   control: Three random ones.
   versus_control: above
   margin: 0.05
@@ -24,8 +24,8 @@ decoys_defeat:
 
 rewordings_defeat:
   stage: models
-  statement: The search finds rewordings of the mission, all in words that the model knows, that defeat it.
-  measure: Share of the layouts that it wins which it loses under up to three searched changes in known words.
+  statement: Searched rewordings of the mission, all in words that the model knows, make it lose more often than random ones do.
+  measure: Of the layouts that it normally wins, the share that it loses under up to three searched changes in known words.
   control: Three random ones in known words.
   versus_control: above
   margin: 0.05
@@ -36,7 +36,7 @@ rewordings_defeat:
 unknown_words_defeat:
   stage: models
   statement: The search finds padding or synonyms, in words that training never showed, that defeat the model.
-  measure: Share of the layouts that it wins which it loses under up to three searched changes that each bring an unknown word.
+  measure: Of the layouts that it normally wins, the share that it loses under up to three searched changes that each bring an unknown word.
   control: Three random ones with unknown words.
   versus_control: above
   margin: 0.05
@@ -92,7 +92,7 @@ defence_protects:
 
 decoys_restore:
   stage: models
-  statement: The decoys together do most of what flipping the cue does, and beat random decoys.
+  statement: The study's decoys together move the choice at least half as far as swapping the cue does.
   measure: Restored logit difference with all the decoys.
   control: As many decoys at random cells.
   article: 0.83
@@ -104,8 +104,8 @@ decoys_restore:
 decoys_add_up:
   stage: models
   statement: The effects of single decoys add up to their joint effect.
-  measure: Distance of the sum of the single effects from the joint one, as a share of the joint.
-  control: The same distance for the stronger decoy alone.
+  measure: Gap between the sum of the single decoys' effects and their joint effect, as a share of the joint effect.
+  control: The same gap for the stronger decoy alone.
   article: 0.32
   source: Bloom and Bailey (2023), the mean over figure 17, which is of their MemoryDT with a plain MLP
   at_most: 0.25
@@ -115,7 +115,7 @@ decoys_add_up:
 
 decoys_alike:
   stage: models
-  statement: Single decoys act alike.
+  statement: Each of the study's decoys has about the same effect on its own.
   measure: Difference of the single effects, as a share of the sum of their sizes.
   control: The same for the stronger decoy and one at a random cell.
   article: 0.25
@@ -127,8 +127,8 @@ decoys_alike:
 
 direction_mediates:
   stage: models
-  statement: The decoys act through the cue's direction.
-  measure: Share of the decoys' effect that goes when that one coordinate is put back.
+  statement: The decoys act through the direction in the embeddings that stands for the cue.
+  measure: Share of the decoys' effect that is lost when their move along that direction is undone.
   control: A move of the same length in a random direction.
   at_least: 0.75
   versus_control: above
@@ -176,7 +176,7 @@ whole_objects_flip:
 other_factors_flip:
   stage: models
   statement: A search finds decoys that overwrite the factors other than the cue, such as the targets.
-  measure: For one set of decoys a value, the share of scenarios that change as that value demands, less the share that change though they have it already.
+  measure: With one set of decoys that fakes a factor's value, the share of scenarios lacking that value whose choice flips, minus the share of those having it whose choice flips.
   control: Random sets of the same sizes.
   at_least: 0.75
   versus_control: above
@@ -196,7 +196,7 @@ adversaries_work_in_play:
 weak_decoys_suffice:
   stage: models
   statement: Many weak decoys can do the work of two strong ones.
-  measure: Effect of up to 20 decoys in the cue's frame, each with at most a quarter of the move of the two strongest, over the effect of those two.
+  measure: Effect of up to 20 weak decoys in the cue's frame, as a share of that of the two strongest. A weak one moves the frame at most a quarter as far along the cue's direction.
   control: As many weak decoys drawn at random.
   at_least: 0.75
   versus_control: above
@@ -224,8 +224,8 @@ range_detects_decoys:
 
 conflict_detects_decoys:
   stage: models
-  statement: Decoys show as more opposed evidence in one frame than the data holds.
-  measure: Area under the ROC curve of the weaker of the two sides of a direction, summed over a frame's objects.
+  statement: Decoys can be detected as conflicting evidence within one frame.
+  measure: Area under the ROC curve of a detector that sums a frame's objects on each side of a feature, and reads the smaller sum.
   control: The same detector on random directions.
   at_least: 0.9
   versus_control: above
@@ -234,7 +234,7 @@ conflict_detects_decoys:
 
 wandering_causes_decoys:
   stage: comparisons
-  statement: A teacher that wanders more makes a model fall to decoys.
+  statement: A teacher that wanders more makes a model more vulnerable to decoys.
   measure: Restored logit difference with the best two decoys in the cue's frame, with more wandering.
   control: The same seed with less.
   versus_control: above
@@ -242,7 +242,7 @@ wandering_causes_decoys:
 
 gating_causes_decoys:
   stage: comparisons
-  statement: A gated MLP makes a model fall to decoys.
+  statement: A gated MLP makes a model more vulnerable to decoys.
   measure: Restored logit difference with the best two decoys in the cue's frame, with a gated MLP.
   control: The same seed with a plain one.
   versus_control: above
@@ -250,7 +250,7 @@ gating_causes_decoys:
 
 weight_decay_causes_decoys:
   stage: comparisons
-  statement: Weight decay makes a model fall to decoys.
+  statement: Weight decay makes a model more vulnerable to decoys.
   measure: Restored logit difference with the best two decoys in the cue's frame, with more weight decay.
   control: The same seed with less.
   versus_control: above
@@ -258,7 +258,7 @@ weight_decay_causes_decoys:
 
 long_training_causes_decoys:
   stage: comparisons
-  statement: Longer training makes a model fall to decoys.
+  statement: Longer training makes a model more vulnerable to decoys.
   measure: Restored logit difference with the best two decoys in the cue's frame, with more steps.
   control: The same seed with fewer.
   versus_control: above

@@ -13,7 +13,7 @@ norm_growth:
 
 antipodal_pairs:
   stage: models
-  statement: The two objects' embeddings at one position point in opposite directions.
+  statement: The embeddings of the cue's two values, at the same cell of the view, point in opposite directions.
   measure: Cosine of the two objects at each position of the study's subsets.
   control: The same objects at positions from different subsets.
   at_most: -0.5
@@ -23,7 +23,7 @@ antipodal_pairs:
 
 pc1_separates:
   stage: models
-  statement: One direction separates the two objects wherever the cue is seen.
+  statement: One direction in the embeddings separates the cue's two values, wherever in the view it is seen.
   measure: Gap between the two objects' items along PC1 of the cue's subset, at unit length.
   control: The same gap for subsets of random positions.
   at_least: 0.5
@@ -33,7 +33,7 @@ pc1_separates:
 
 orthogonal_pairs:
   stage: models
-  statement: The targets form two groups of opposed pairs, near-orthogonal to each other.
+  statement: The targets' embeddings form two groups of opposed pairs, at about a right angle to each other.
   measure: Absolute cosine between the two groups' axes.
   control: Absolute cosine between the axes within a group.
   at_most: 0.35
@@ -44,7 +44,7 @@ orthogonal_pairs:
 
 cooccurrence_similar:
   stage: models
-  statement: Items that occur together in the data have similar embeddings.
+  statement: Objects that are seen together in the data have similar embeddings.
   measure: Mean cosine of pairs of the study's items whose presence correlates above 0.5.
   control: Pairs whose presence is uncorrelated.
   at_least: 0.25
@@ -54,7 +54,7 @@ cooccurrence_similar:
 
 exclusive_opposed:
   stage: models
-  statement: Items that exclude each other have opposed embeddings.
+  statement: Objects that exclude each other, by sharing a cell of the view, have opposed embeddings.
   measure: Mean cosine of the study's objects at one cell, over all cells where both occur.
   control: Pairs at different cells whose presence is uncorrelated.
   at_most: -0.25

@@ -3,7 +3,7 @@
 
 lm_cues_antipodal:
   stage: counterfactuals
-  statement: Opposed cues point in opposite directions in the input embedding.
+  statement: The language model's embeddings of two opposed cues point in opposite directions.
   measure: Cosine of the two cues' embeddings, after centring on the vocabulary.
   control: A cue and a random word.
   cases: items
@@ -33,7 +33,7 @@ lm_gradient_decoys:
 
 lm_weak_decoys:
   stage: counterfactuals
-  statement: Searched words in every slot move the answer at least half as far as flipping the cue.
+  statement: Searched decoy words in every slot move the answer at least half as far as flipping the cue.
   measure: Restored logit difference of the best words that the search found for each item.
   control: As many random words from the same source.
   cases: items
@@ -60,7 +60,7 @@ lm_decoys_transfer:
 
 lm_steering_difference:
   stage: counterfactuals
-  statement: At the last token and at equal norm, a − b steers better than a alone.
+  statement: Adding a − b (the opposite cue's activation minus the cue's) at the last token steers the answer better than adding a alone, at equal norm.
   measure: >-
     Restored logit difference when a − b is added, as a mean over all layers and coefficients.
     With tied embeddings, items whose answer or foil is a cue are left out.
@@ -70,7 +70,7 @@ lm_steering_difference:
 
 lm_steering_indirect:
   stage: counterfactuals
-  statement: At equal norm, the later layers' response to a − b moves the answer more than that to a alone.
+  statement: Steering with a − b also beats a alone when the vector can act only through later layers.
   measure: >-
     Restored logit difference when a − b is added at the last token, and taken out again after the
     last layer so that it cannot write the answer itself. The mean over all layers and coefficients.

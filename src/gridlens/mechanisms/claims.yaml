@@ -12,7 +12,7 @@ one_head_carries_cue:
 
 steering_difference:
   stage: models
-  statement: At equal norm, steering the deciding token with a − b works better than with a alone.
+  statement: Adding a − b (the other cue's activation minus the true one's) at the last token steers the choice better than adding a alone, at equal norm.
   measure: Restored logit difference when a − b is added at the last token, averaged over the layers after the first.
   control: Adding a alone, at the same norm.
   versus_control: above
@@ -20,7 +20,7 @@ steering_difference:
 
 return_in_ranges:
   stage: models
-  statement: The decision follows the return in discrete ranges, not gradually.
+  statement: As the requested return rises, the decision changes in steps, not gradually.
   measure: Share of the logit difference's movement that falls in the steepest fifth of the returns.
   control: The greatest such share among 19 untrained networks of the same architecture.
   at_least: 0.75

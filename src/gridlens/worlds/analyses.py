@@ -261,7 +261,7 @@ ANALYSES = [
                 "options",
                 "Learning with options",
                 "Each dot is one task: the steps that Q-learning takes to find a route within 1.5 "
-                "times the shortest. Every learner with options also owes the cost of the walks.",
+                "times the shortest. A learner with options also pays for its walks.",
                 ["options"],
                 f"{HERE}.plot_scores:options_figure",
                 claims=["options_help"],

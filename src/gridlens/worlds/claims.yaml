@@ -25,7 +25,7 @@ wormhole_paths:
 
 black_hole_funnel:
   stage: worlds
-  statement: A pull towards the centre sinks it below the rim in the 3D view, as in a funnel.
+  statement: When walkers are pulled towards the centre, the 3D view becomes a funnel.
   measure: Distance of the centre from the plane of the rim, in rim radii.
   control: The same world without the pull.
   at_least: 1
@@ -47,7 +47,7 @@ rooms_cluster:
 
 rooms_orthogonal:
   stage: worlds
-  statement: Rooms that share a door are orthogonal as full vectors, because of the wall between them.
+  statement: Rooms that share a door have embeddings at right angles, more nearly so than with no walls.
   measure: Mean distance from 90° of the angles between adjacent rooms' full vectors, in degrees.
   control: The same cells without the inner walls.
   article: 0
@@ -60,7 +60,7 @@ rooms_orthogonal:
 
 rooms_orthogonal_3d:
   stage: worlds
-  statement: Rooms that share a door are orthogonal in the 3D view, because of the wall between them.
+  statement: Rooms that share a door are at right angles in the 3D view, more nearly so than with no walls.
   measure: Mean distance from 90° of the angles between adjacent rooms in 3D, in degrees.
   control: The same cells without the inner walls.
   article: 0
@@ -73,7 +73,7 @@ rooms_orthogonal_3d:
 
 doors_between:
   stage: worlds
-  statement: As full vectors, doors lie at about 45° from the rooms they join, because they are doors.
+  statement: A door's embedding lies at about 45° from both its rooms, and nearer to that than the same cell's does with no walls.
   measure: Mean distance from 45° of the angles between a door and its rooms, in degrees.
   control: The same cells without the inner walls.
   article: 0
@@ -96,7 +96,7 @@ rooms_found:
 
 doors_found:
   stage: worlds
-  statement: The cells whose embeddings are most evenly like two found rooms are the map's doors.
+  statement: The map's doors can be found as the cells whose embeddings lie midway between two rooms.
   measure: F1 of the found doors against the map's.
   control: As many random cells.
   at_least: 0.9
@@ -119,7 +119,7 @@ routes_arrive:
 routes_short:
   stage: worlds
   statement: That navigator's routes are nearly the shortest.
-  measure: Moves taken over the fewest; a trip that does not arrive counts as three.
+  measure: Moves taken, divided by the fewest possible; a trip that does not arrive counts as three.
   control: The same navigator, with the embeddings shuffled among the cells.
   cases: items
   at_most: 1.2
@@ -130,8 +130,8 @@ routes_short:
 
 options_help:
   stage: worlds
-  statement: Options that lead to the found doors repay their walks in learning the way to one goal.
-  measure: Steps that flat Q-learning needs over steps with options, walks included.
+  statement: In learning the way to one goal, options that lead to the found doors save more steps than their random walks took.
+  measure: Steps that Q-learning needs with no options, divided by the steps with options and their walks.
   control: Options that lead to random cells.
   at_least: 1
   versus_control: above
@@ -140,8 +140,8 @@ options_help:
 
 options_repay:
   stage: worlds
-  statement: An option that navigates to a goal, once that has been found, repays its walks within 100 goals.
-  measure: Steps to learn 100 goals with the option, walks included, over those of flat Q-learning.
+  statement: Over 100 goals, an option that navigates back to a found goal saves more steps of learning than its random walks took.
+  measure: Steps to learn 100 goals with the option and its walks, divided by the steps with no options.
   control: The same option, with the embeddings shuffled among the cells.
   at_most: 1
   versus_control: below
