@@ -34,7 +34,7 @@ def test_the_manuals_examples_run(agent, steps_file, tmp_path, monkeypatch):
     )
     exported = load_file("activations.safetensors")
     np.testing.assert_array_equal(exported["1.mlp"], names["clean"].activations["1.mlp"])
-    assert len(list(tmp_path.glob("*.png"))) == 3
+    assert len(list(tmp_path.glob("*.png"))) == 5
 
 
 def test_edits_and_interventions_give_the_reference_values(authors, reference):

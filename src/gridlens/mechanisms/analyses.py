@@ -1,9 +1,9 @@
-"""Circuits, steering, and the decision over returns."""
+"""Circuits, attribution, steering, and the decision over returns."""
 
 from gridlens.core.analysis import Analysis, Cost, Figure
 from gridlens.core.claims import shipped
 from gridlens.core.errors import placed
-from gridlens.mechanisms.settings import Returns, Steering
+from gridlens.mechanisms.settings import Attribution, Returns, Steering
 from gridlens.models.costs import probing_cost
 from gridlens.models.entries import ModelEntry, on_study
 from gridlens.trajectories.vocabulary import CHANNELS
@@ -19,6 +19,11 @@ def scenarios_cost(model: ModelEntry, windows_each: int) -> Cost:
 def circuits_cost(model: ModelEntry) -> Cost:
     shape = model.shape
     return scenarios_cost(model, 12 * shape.layers * (2 + shape.heads) * shape.context)
+
+
+def attribution_cost(model: ModelEntry) -> Cost:
+    # Finding a decision takes about 1,000 windows, and attributing it as much as 600 more.
+    return probing_cost(model, 1600 * model.research.attribution.layouts, with_steps=True)
 
 
 def check_directions(model: ModelEntry) -> None:
@@ -72,6 +77,50 @@ ANALYSES: list[Analysis[ModelEntry]] = [
         ],
         claims=shipped("one_head_carries_cue"),
         cost=circuits_cost,
+    ),
+    Analysis(
+        part="attribution",
+        scope="models",
+        help="The decisions that matter, attributed to heads, neurons, cells and words.",
+        compute=f"{HERE}.attribution:compute",
+        inputs=["model", "steps", "play"],
+        settings=Attribution,
+        tables=["decisions", "attribution", "neuron_attribution", "input_attribution", "removals"],
+        figures=[
+            Figure(
+                "attribution",
+                "What the decisions rest on",
+                "Means over the decisions that matter, of the logit of the action taken minus "
+                "that of its alternative. Heads, MLPs and neurons are numbered by layer and get "
+                "what they write straight to the logits. What is lost without one also counts its "
+                "effect through later layers. Cells and words share the same difference by "
+                "integrated gradients, and the mean input has the rest, with all at their means.",
+                ["attribution", "neuron_attribution", "input_attribution"],
+                f"{HERE}.plot_attribution:draw_attribution",
+            ),
+            Figure(
+                "input_attribution",
+                "The inputs behind single decisions",
+                "For the first three decisions: the two frames with the strongest cells, and the "
+                "largest cells and words. A thicker outline is a larger attribution. Step −1 "
+                "is the decision's own.",
+                ["input_attribution", "decisions"],
+                f"{HERE}.plot_attribution:draw_inputs",
+                claims=["few_inputs_decide"],
+            ),
+            Figure(
+                "removals",
+                "Removing what attribution points to",
+                "Inputs are set to their means, and neurons are zeroed at the deciding token. At "
+                "1, the action has lost all of its lead over the alternative. Lines are means "
+                "over the decisions, and the band spans eight random draws.",
+                ["removals"],
+                f"{HERE}.plot_attribution:draw_removals",
+                claims=["few_inputs_decide", "few_neurons_decide"],
+            ),
+        ],
+        claims=shipped("few_inputs_decide few_neurons_decide"),
+        cost=attribution_cost,
     ),
     Analysis(
         part="steering",

@@ -28,3 +28,25 @@ return_in_ranges:
   margin: 0.05
   bounds: [0, 1]
   spread: 0.15
+
+few_inputs_decide:
+  stage: models
+  statement: The decisions that matter rest on a few cells and words, which attribution finds.
+  measure: Share of the logit difference that is lost when the four cells or words with most attribution are set to their means.
+  control: Four at random, among those with any attribution.
+  at_least: 0.5
+  versus_control: above
+  margin: 0.25
+  bounds: [0, 1]
+  spread: 0.15
+
+few_neurons_decide:
+  stage: models
+  statement: The decisions that matter rest on a few neurons, which attribution finds.
+  measure: Share of the logit difference that is lost when the 5% of neurons with most attribution are zeroed at the deciding token.
+  control: As many at random, among those that are active.
+  at_least: 0.5
+  versus_control: above
+  margin: 0.25
+  bounds: [0, 1]
+  spread: 0.15

@@ -1,4 +1,4 @@
-"""Settings of steering and of the sweep over returns."""
+"""Settings of steering, the sweep over returns and attribution."""
 
 from typing import Annotated
 
@@ -21,3 +21,7 @@ class Steering(Settings):
 
 class Returns(Settings):
     points: int = Field(101, ge=11, le=10_001)
+
+
+class Attribution(Settings):
+    layouts: int = Field(50, ge=1, le=10_000)  # each gives one decision that matters

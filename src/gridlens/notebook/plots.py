@@ -1,12 +1,15 @@
-"""Figures of frames, directions and attention."""
+"""Figures of frames, directions, attention and attribution."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from gridlens.core.errors import GridlensError
+from gridlens.core.fitting import fit
 from gridlens.core.style import panels
 from gridlens.models.network import DecisionTransformer
 from gridlens.models.windows import PADDING, Windows
@@ -55,4 +58,17 @@ def plot_attention(result: ForwardPass, layer: int, window: int = 0) -> Figure:
         image = heat_map(axes, pd.DataFrame(heads[head]), 1, signed=False, square=True)
         axes.set(title=f"head {head}", xlabel="key", ylabel="" if head else "query")
     figure.colorbar(image, ax=grid, label="attention", shrink=0.8)
+    return figure
+
+
+def plot_attribution(tables: Mapping[str, pd.DataFrame], decision: int | None = None) -> Figure:
+    """From the tables of `attribute`: the means over its decisions, or the inputs behind one."""
+    from gridlens.mechanisms.plot_attribution import draw_attribution, draw_inputs
+
+    copies: Any = {name: table.copy() for name, table in tables.items()}
+    if decision is not None:
+        if not 0 <= decision < (count := len(copies["decisions"])):
+            raise GridlensError(f"decision: must be from 0 to {count - 1}, not {decision}")
+        copies["decisions"] = copies["decisions"].iloc[[decision]]
+    fit(figure := draw_attribution(copies) if decision is None else draw_inputs(copies))
     return figure

@@ -32,7 +32,7 @@ class Decisions(NamedTuple):
         return pd.DataFrame(
             {
                 "decision": np.arange(count),
-                "layout_seed": pd.array(self.layout_seed or [None] * count, "Int64"),
+                "layout_seed": pd.Series(self.layout_seed, range(count), "Int64"),
                 "action": np.take(ACTIONS, self.action),
                 "alternative": np.take(ACTIONS, self.alternative),
             }
@@ -87,6 +87,6 @@ def decisions_that_matter(
     """Where the task cannot be played, or no change matters, random steps of the data stand in."""
     if arena and (found := reversed_decisions(arena, layouts)):
         return found
-    why = "no change reverses its choices" if arena else "its task cannot be played here"
+    why = "no dependency beats its control" if arena else "its task cannot be played here"
     logging.getLogger("gridlens").warning(f"{why}, so the decisions are random steps of its data")
     return top_two(model, random_windows(model, steps, layouts))
