@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 # In multiplications. Below this, setting up oneDNN's kernel costs more than it saves.
 FAST_FROM = 2**20
-FAST_GRADIENTS_FROM = 10**7
 PRIVATE_OPERATORS = ("_linear_pointwise", "_reorder_linear_weight")
 
 
@@ -21,7 +20,6 @@ def is_available() -> bool:
         torch.backends.mkldnn.is_available()
         and torch.backends.cpu.get_cpu_capability() in {"AVX2", "AVX512"}
         and all(hasattr(torch.ops.mkldnn, name) for name in PRIVATE_OPERATORS)
-        and hasattr(torch, "mkldnn_linear_backward_weights")
     )
 
 
@@ -36,54 +34,69 @@ def applies(*tensors: Tensor) -> bool:
     )
 
 
-def onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def onednn(x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool = False) -> Tensor:
     # The operator reads the bias as if it were contiguous.
     bias = None if bias is None else bias.contiguous()
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise.default(
+        x, weight, bias, "relu" if relu else "none", [], ""
+    )
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`torch.nn.functional.linear`. A call that autograd records takes the plain product."""
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
+    """`torch.nn.functional.linear`, then ReLU if asked. If autograd records it, it is those two."""
     operands = (x, weight) if bias is None else (x, weight, bias)
     if (
         x.numel() * len(weight) < FAST_FROM
         or not applies(*operands)
         or (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in operands))
     ):
-        return nn.functional.linear(x, weight, bias)
+        product = nn.functional.linear(x, weight, bias)
+        return product.relu() if relu else product
     # oneDNN has fast kernels only for a dense weight, stored by rows or by columns.
-    return onednn(x, weight if weight.T.is_contiguous() else weight.contiguous(), bias)
+    return onednn(x, weight if weight.T.is_contiguous() else weight.contiguous(), bias, relu)
 
 
-def layer_gradients(gradient: Tensor, x: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
-    """The gradients of a linear layer's weight and bias."""
-    if len(x) * weight.numel() < FAST_GRADIENTS_FROM or not (
-        weight.is_contiguous() and applies(gradient, x)
-    ):
-        return linear(gradient.T, x.T), gradient.sum(0)
-    # This kernel costs more to start, but needs no transposed copy of `gradient`.
-    return torch.mkldnn_linear_backward_weights(gradient.to_mkldnn(), x.to_mkldnn(), weight, True)
+def transposed(matrix: Tensor) -> Tensor:
+    """`matrix.T`, and contiguous if oneDNN would need it so."""
+    if not (matrix.numel() and matrix.is_contiguous() and applies(matrix)):
+        return matrix.T
+    # Shuffling one pixel's channels is the same copy as `contiguous` makes, but vectorised.
+    pixel = matrix.view(1, 1, 1, -1).permute(0, 3, 1, 2)
+    return nn.functional.channel_shuffle(pixel, len(matrix)).view(-1, len(matrix))
+
+
+def outer_products(left: Tensor, right: Tensor) -> Tensor:
+    """`left.T @ right`. oneDNN needs its first factor by rows, so the narrower one goes there."""
+    if right.shape[1] < left.shape[1] and applies(left, right):
+        return transposed(linear(transposed(right), left.T))
+    return linear(transposed(left), right.T)
 
 
 class FastLinear(torch.autograd.Function):
     """A linear layer whose backward products also take the fast route."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        context.save_for_backward(x, weight)
-        return linear(x, weight, bias)
+    def forward(
+        context: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool = False
+    ) -> Tensor:
+        output = linear(x, weight, bias, relu)
+        context.save_for_backward(x, weight, output if relu else None)
+        return output
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight = context.saved_tensors
-        for_x, for_weight, for_bias = context.needs_input_grad
+        x, weight, rectified = context.saved_tensors
+        for_x, for_weight, for_bias = context.needs_input_grad[:3]
+        if rectified is not None:
+            gradient = torch.ops.aten.threshold_backward.default(gradient, rectified, 0)
         by_x = linear(gradient, weight.T) if for_x else None
-        if not (for_weight or for_bias):
-            return by_x, None, None
-        by_weight, by_bias = layer_gradients(
-            gradient.flatten(end_dim=-2), x.flatten(end_dim=-2), weight
-        )
-        return by_x, by_weight, by_bias if for_bias else None
+        rows = gradient.flatten(end_dim=-2)
+        by_weight, x = None, x.flatten(end_dim=-2)
+        if for_weight:
+            # In the weight's own layout.
+            by_rows = weight.is_contiguous()
+            by_weight = outer_products(rows, x) if by_rows else outer_products(x, rows).T
+        return by_x, by_weight, rows.sum(0) if for_bias else None, None
 
 
 class PackedLinear(torch.autograd.Function):

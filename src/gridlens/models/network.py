@@ -29,6 +29,8 @@ OBSERVATION_TOKENS = tokens_of("observation")
 LAST_TOKEN = slice(-1, None)
 # How many kinds of cell a mission can single out at once.
 GATES = 4
+# On a CPU, torch's softmax of shorter rows is not vectorised.
+SOFTMAX_ROW = 16
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
@@ -41,6 +43,14 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 def unhooked(site: str, activations: Tensor) -> Tensor:
     return activations
+
+
+def softmax(scores: Tensor) -> Tensor:
+    length = scores.shape[-1]
+    if length >= SOFTMAX_ROW or not scores.is_cpu:
+        return scores.softmax(-1)
+    padded = functional.pad(scores, (0, SOFTMAX_ROW - length), value=-torch.inf)
+    return padded.softmax(-1)[..., :length]
 
 
 class Inputs(NamedTuple):
@@ -66,6 +76,11 @@ class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         return FastLinear.apply(x.contiguous(), self.weight, self.bias)
 
+    def activated(self, x: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
+        if activation is functional.relu:
+            return FastLinear.apply(x.contiguous(), self.weight, self.bias, True)
+        return activation(self(x))
+
 
 def layer_norm(shape: Architecture) -> nn.Module:
     if shape.layer_norm == "none":
@@ -85,13 +100,13 @@ class Block(nn.Module):
         self.mlp_in, self.mlp_out = Linear(width, hidden, bias=not gated), Linear(hidden, width)
         self.gate = Linear(width, hidden, bias=False) if gated else None
         self.gated_bias = nn.Parameter(torch.zeros(hidden)) if gated else None
+        # Takes the place of `attend` during a long run of training: see attention.py.
+        self.fused_attention: Callable[..., Tensor] | None = None
 
-    def forward(
-        self, residual: Tensor, mask: Tensor, wanted: slice, past: Past | None, hook: Hook
+    def attend(
+        self, normed: Tensor, mask: Tensor, wanted: slice, past: Past | None, hook: Hook
     ) -> Tensor:
-        """The stream after this block, at the `wanted` tokens only."""
-        residual = hook(f"{self.layer}.residual", residual)
-        normed = self.attention_norm(residual)
+        """By window, wanted token, head and feature."""
         # Indexed by key or value, window, head, token and feature.
         memory = self.key_value(normed).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
         if past is not None and self.layer < len(past):
@@ -103,17 +118,36 @@ class Block(nn.Module):
         queries = self.query(normed[:, wanted]).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         scale = queries.shape[-1] ** -0.5
         scores = torch.baddbmm(mask[wanted], queries.flatten(0, 1), keys.mT, alpha=scale)
-        pattern = hook(f"{self.layer}.pattern", scores.softmax(-1).unflatten(0, (-1, self.heads)))
+        pattern = hook(f"{self.layer}.pattern", softmax(scores).unflatten(0, (-1, self.heads)))
         heads = torch.bmm(pattern.flatten(0, 1), values).unflatten(0, (-1, self.heads))
-        heads = hook(f"{self.layer}.heads", heads.transpose(1, 2))
-        attended = hook(f"{self.layer}.attention", self.attention_out(heads.flatten(2)))
+        return hook(f"{self.layer}.heads", heads.transpose(1, 2))
+
+    def project(self, normed: Tensor, wanted: slice) -> list[Tensor]:
+        """The wanted tokens' queries, and all keys and values, in as few products as can be."""
+        if wanted != EVERY_TOKEN:
+            return [self.query(normed[:, wanted]), self.key_value(normed)]
+        weight = torch.cat([self.query.weight, self.key_value.weight])
+        bias = torch.cat([self.query.bias, self.key_value.bias])
+        return [FastLinear.apply(normed, weight, bias)]
+
+    def forward(
+        self, residual: Tensor, mask: Tensor, wanted: slice, past: Past | None, hook: Hook
+    ) -> Tensor:
+        """The stream after this block, at the `wanted` tokens only."""
+        residual = hook(f"{self.layer}.residual", residual)
+        normed = self.attention_norm(residual)
+        if self.fused_attention and hook is unhooked and past is None:
+            heads = self.fused_attention(self.heads, wanted, *self.project(normed, wanted))
+        else:
+            heads = self.attend(normed, mask, wanted, past, hook).flatten(2)
+        attended = hook(f"{self.layer}.attention", self.attention_out(heads))
         residual = residual[:, wanted] + attended
 
         normed = self.mlp_norm(residual)
         if self.gate is None or self.gated_bias is None:
-            hidden = self.activation(self.mlp_in(normed))
+            hidden = self.mlp_in.activated(normed, self.activation)
         else:
-            opened = self.activation(self.gate(normed))
+            opened = self.gate.activated(normed, self.activation)
             hidden = torch.addcmul(self.gated_bias, opened, self.mlp_in(normed))
         neurons = hook(f"{self.layer}.neurons", hidden)
         return residual + hook(f"{self.layer}.mlp", self.mlp_out(neurons))
@@ -185,6 +219,11 @@ class DecisionTransformer(nn.Module):
         blank = np.zeros((card.task.view_size, card.task.view_size, 3), int)
         self.register_buffer("first_items", torch.tensor(frame_items(blank)).flatten(), False)
         self.register_buffer("mask", torch.full((tokens, tokens), -torch.inf).triu(1), False)
+
+    def fuse_attention(self, attention: Callable[..., Tensor] | None) -> None:
+        for block in self.blocks:
+            assert isinstance(block, Block)
+            block.fused_attention = attention
 
     def present_items(self, frames: Tensor) -> Tensor:
         """For each frame, 1 at each vocabulary item that it holds and 0 elsewhere."""

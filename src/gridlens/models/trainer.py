@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +17,7 @@ from gridlens.core.seeds import generator
 from gridlens.models.architecture import Card
 from gridlens.models.batches import Batches
 from gridlens.models.network import DecisionTransformer, Inputs
+from gridlens.models.optimizer import ClippedAdamW
 from gridlens.models.settings import Recipe
 from gridlens.models.windows import PADDING
 from gridlens.trajectories.frames import by_place
@@ -27,11 +27,27 @@ from gridlens.trajectories.vocabulary import ACTIONS, CHANNELS, STATES
 WARM_UP_SHARE = 0.03
 # oneDNN builds a kernel for each shape, so the number of frames is rounded up to few values.
 FRAME_BUCKET = 32
+# Batches drawn in a row find their code in the cache, and take a third of the time.
+BATCHES_AHEAD = 16
+# Loading compiled attention takes most of a second, which a run repays once its blocks have put out
+# so many numbers: about 500 steps at the default size.
+COMPILED_FROM = 10**8
+# Its loops run on one thread, and hold a head's features in registers.
+MOST_COMPILED_THREADS, LARGEST_COMPILED_HEAD = 2, 128
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
     warming = min(1.0, (step + 1) / (WARM_UP_SHARE * recipe.steps + 1))
     return recipe.learning_rate * warming * (0.51 + 0.49 * math.cos(math.pi * step / recipe.steps))
+
+
+def repays_compiling(recipe: Recipe) -> bool:
+    return (
+        recipe.steps * recipe.batch_size * recipe.tokens * recipe.width * recipe.layers
+        >= COMPILED_FROM
+        and recipe.threads <= MOST_COMPILED_THREADS
+        and recipe.width // recipe.heads <= LARGEST_COMPILED_HEAD
+    )
 
 
 @contextmanager
@@ -78,27 +94,30 @@ class Trainer:
             self.weights["channels"] = nn.Parameter(channels)
 
         on_gpu = self.device == "cuda"
+        if not on_gpu and repays_compiling(recipe):
+            from gridlens.models.attention import CompiledAttention
+
+            self.model.fuse_attention(CompiledAttention.apply)
         matrices = [weight for weight in self.model.blocks.parameters() if weight.dim() == 2]
         others = [weight for weight in self.weights.values() if weight not in set(matrices)]
-        self.rate = torch.zeros((), device=self.device)
-        decayed: dict[str, Any] = {"params": matrices, "weight_decay": recipe.weight_decay}
-        self.optimizer = torch.optim.AdamW(
-            [decayed, {"params": others}],
-            lr=self.rate,
-            betas=(0.9, 0.98),
-            weight_decay=0,
-            fused=True,
-            capturable=on_gpu,
-        )
+        self.optimizer = ClippedAdamW(matrices, others, recipe.weight_decay)
         self.loss_sum = torch.zeros((), device=self.device)
         self.bucket = recipe.batch_size * recipe.context if on_gpu else FRAME_BUCKET
         self.recorded: tuple[torch.cuda.CUDAGraph, Inputs] | None = None
+        self.upcoming: dict[int, Inputs] = {}
+
+    def batch(self, step: int) -> Inputs:
+        windows = self.batches.training(step)
+        spare = np.zeros((-len(windows.frames) % self.bucket, *windows.frames.shape[1:]), np.uint8)
+        return Inputs.of(replace(windows, frames=np.concatenate([windows.frames, spare])))
 
     def advance(self) -> None:
-        windows = self.batches.training(self.step)
-        spare = np.zeros((-len(windows.frames) % self.bucket, *windows.frames.shape[1:]), np.uint8)
-        inputs = Inputs.of(replace(windows, frames=np.concatenate([windows.frames, spare])))
-        self.rate.fill_(learning_rate(self.recipe, self.step))
+        if self.step not in self.upcoming:
+            # A GPU works while the next batch is drawn.
+            ahead = 1 if self.device == "cuda" else BATCHES_AHEAD
+            self.upcoming = {step: self.batch(step) for step in range(self.step, self.step + ahead)}
+        inputs = self.upcoming.pop(self.step)
+        self.optimizer.rate.fill_(learning_rate(self.recipe, self.step))
         if self.device == "cuda":
             self.replay(inputs)
         else:
@@ -117,12 +136,10 @@ class Trainer:
         return self.model.transform(self.model.tokens(inputs, frames))
 
     def update(self, inputs: Inputs) -> None:
-        self.optimizer.zero_grad()
         loss = action_loss(self.logits(inputs), inputs)
         with ordered_sums(self.device):
-            loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0, foreach=True)
-        self.optimizer.step()
+            gradients = torch.autograd.grad(loss, self.optimizer.weights)
+        self.optimizer.descend(gradients)
         self.loss_sum += loss.detach()
 
     def replay(self, inputs: Inputs) -> None:
@@ -148,33 +165,19 @@ class Trainer:
     def finished_model(self) -> DecisionTransformer:
         """A copy that needs no centring: each cell has one state, so states carry the mean."""
         model = copy.deepcopy(self.model).requires_grad_(False)
+        model.fuse_attention(None)
         cells = model.card.task.view_size**2
         model.items.copy_(self.item_embeddings())
         by_place(model.items)[-len(STATES) :] -= self.centre @ model.items / cells
         return model
 
     def state(self) -> dict[str, Tensor]:
-        moments = {
-            f"optimizer/{index}/{name}": value
-            for index, values in self.optimizer.state_dict()["state"].items()
-            for name, value in values.items()
-        }
-        return {**self.weights, **moments, "loss_sum": self.loss_sum}
+        return {**self.weights, **self.optimizer.state(), "loss_sum": self.loss_sum}
 
     @torch.no_grad()
     def load_state(self, tensors: dict[str, Tensor], step: int) -> None:
-        for name, weight in self.weights.items():
-            weight.copy_(tensors[name])
-        saved = self.optimizer.state_dict()
-        for key, value in tensors.items():
-            if key.startswith("optimizer/"):
-                _, index, name = key.split("/")
-                saved["state"].setdefault(int(index), {})[name] = value
-        self.optimizer.load_state_dict(saved)
-        # Loading copies the groups, and with them the tensor that `advance` sets.
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.rate
-        self.loss_sum.copy_(tensors["loss_sum"])
+        for name, held in self.state().items():
+            held.copy_(tensors[name])
         self.step = step
 
 
