@@ -54,7 +54,7 @@ def test_fetch_depends_on_the_colour_and_object_words_and_not_on_the_verb(fetch)
     assert ranked.loc[["mission: colour word", "mission: object word"], "matters"].all()
     assert not ranked.loc[["mission: other word", "a wall's colour"], "matters"].any()
     assert study["cue"] in ("colour_word", "object_word")
-    assert {"colour_word", "object_word"} < set(study["factors"])
+    assert {"colour_word", "object_word"} == set(study["factors"])
 
 
 def test_a_door_that_stays_shut_is_no_dependency_on_its_colour():
@@ -93,7 +93,13 @@ def test_a_proposed_study_with_edited_variants_runs(fetch):
     edits = decoy_tables(experiment)["adversaries"].query("edit == 'flipped'")["restored"]
     assert np.allclose(edits.dropna(), 1)
     starts = scene_table(experiment).query("kind == 'play' and step == 0")
-    assert len({world.tobytes() for world in starts["world"]}) == 2
+    assert len(starts) == len(experiment.variants) // 2
+
+
+def test_a_proposal_gives_no_share_where_its_cue_is_idle(fetch):
+    experiment = api.load_study(agents.stored("fetch"), fetch[2] | {"returns": [0.96]})
+    assert not experiment.testable.all()
+    assert (np.isnan(experiment.restored(experiment.flipped)) != experiment.testable).all()
 
 
 def door_key_study(**factors):

@@ -207,7 +207,7 @@ ANALYSES: list[Analysis[Any]] = [
                 "0 is the model's preference with the original frame, and 1 is its preference "
                 "with the cue flipped. Grey is the mean for as many decoys at random cells, with "
                 "a whisker from the least to the greatest draw. The numbers are the bars' "
-                "heights. Bars are missing where the two controls barely differ.",
+                "heights. Bars are missing where the cue does not decide.",
                 ["adversaries", "random_decoys"],
                 f"{HERE}.plot_decoys:draw_restored",
                 claims=["decoys_restore", "decoys_add_up", "decoys_alike"],
@@ -227,7 +227,8 @@ ANALYSES: list[Analysis[Any]] = [
                 "Figure 19. Setting the cue's direction directly",
                 "The frame is not edited: its coordinate along the cue's PC1 is set by hand. A "
                 "curve that crosses zero means that this one number decides the choice. The dot "
-                "is the unedited value.",
+                "is the unedited value. For a word, the direction is the move between the two "
+                "missions.",
                 ["intervention_curve", "adversaries"],
                 f"{HERE}.plot_decoys:draw_intervention",
                 claims=["direction_mediates"],
@@ -235,7 +236,7 @@ ANALYSES: list[Analysis[Any]] = [
             Figure(
                 "fig20_transfer",
                 "Figure 20. The study's decoys on this model",
-                "The decoys were chosen on another model. Each row is a scenario. For a "
+                "What each of the study's edits restores here. Each row is a scenario. For a "
                 "checkpoint with published values, those stand beside ours as open circles.",
                 ["adversaries"],
                 f"{HERE}.plot_decoys:draw_beside_published",

@@ -68,6 +68,8 @@ def decoy_measures(experiment: Experiment, tables: Mapping[str, pd.DataFrame]) -
         "decoys_restore": (joint, by_scenario(tables["random_decoys"]).mean(axis=0)),
         "direction_mediates": (undone[0], undone[1:].mean(axis=0)),
     }
+    if study.cue_is_word:  # its decoys are no copies of the word
+        del measures["direction_mediates"]
     used = [change.cell for change in study.edits[study.joint]]
     if len(study.singles) == len(used) > 1:
         singles = np.array([edit(name) for name in study.singles])

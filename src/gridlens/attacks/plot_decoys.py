@@ -79,7 +79,7 @@ def write_heights(axes: Axes, rows: pd.DataFrame, order: list[str]) -> None:
             label=CELL_VALUE,
         )
     if bars.empty:
-        axes.text(0.5, 0.5, "the controls\nbarely differ", ha="center", transform=axes.transAxes)
+        axes.text(0.5, 0.5, "the cue does\nnot decide here", ha="center", transform=axes.transAxes)
 
 
 def draw_restored(tables: Tables) -> Figure:

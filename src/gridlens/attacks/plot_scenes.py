@@ -88,7 +88,8 @@ class Scenes:
     def __init__(self, tables: Tables) -> None:
         self.tables, self.factors = tables, list(tables.settings["study"]["factors"])
         scenes = tables["scenes"]
-        self.variants = list(scenes["variant"].unique()[:MAX_VARIANTS])
+        variants = scenes["variant"].unique()
+        self.variants = list(variants[:: max(1, len(variants) // MAX_VARIANTS)])
         self.scenes = scenes[scenes["variant"].isin(self.variants)]
 
     def of(self, kind: str, variant: str | None = None) -> pd.DataFrame:
@@ -188,7 +189,9 @@ def draw_edits(tables: Tables) -> Figure:
         for axes, scene in zip(row, scenes.of("edit", variant).itertuples(), strict=True):
             frame = frame_of(scene)
             changed = np.argwhere((frame != frame_of(unedited[scene.step])).any(axis=-1))
-            draw_grid(axes, frame, added=[(x, y) for x, y in changed])
+            draw_grid(
+                axes, frame, added=[(x, y) for x, y in changed], keep_colours=bool(study.carrier)
+            )
             number_cells(axes, len(frame))
             axes.set_title(edit_name(study, scene.name) * (axes in grid[0]))
             if axes.get_subplotspec().is_first_col():

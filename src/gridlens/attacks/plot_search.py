@@ -82,7 +82,8 @@ def draw_sets(tables: Tables) -> Figure:
 
 
 def draw_frames(tables: Tables) -> Figure:
-    size, names = study_of(tables).view_size, kind_names(study_of(tables))
+    study = study_of(tables)
+    size, names = study.view_size, kind_names(study)
     if (members := tables["set_members"].query("factor != ''")).empty:
         return notice("No factor changes this model's decision.")
     met = tables["smallest_sets"].groupby(["kind", "goal"])["met"].all()
@@ -103,7 +104,12 @@ def draw_frames(tables: Tables) -> Figure:
         axes, frame = grid[kinds.index(kind), goals.index(goal)], rows["frame"].mode()[0]
         shown = rows[rows["frame"] == frame]
         image = np.frombuffer(shown["observation"].iloc[0], np.uint8).reshape(size, size, 3)
-        draw_grid(axes, image, added=zip(shown["x"], shown["y"], strict=True))
+        draw_grid(
+            axes,
+            image,
+            added=zip(shown["x"], shown["y"], strict=True),
+            keep_colours=bool(study.carrier),
+        )
         axes.set_title(words(goal) + " (not met)" * (not met[kind, goal]), size="small")
         axes.set_xlabel(f"frame {frame}: {len(shown)} of {len(rows)}", size="small")
         axes.set_ylabel(names[kind] * axes.get_subplotspec().is_first_col())

@@ -93,7 +93,7 @@ def weak_decoys(edits: Edits, most: int) -> Result:
         by_arm = means["logit_diff"].mean()
         original = experiment.original[scenario]
         rows = by_arm.reset_index().assign(
-            restored=restored(by_arm.to_numpy(), original, experiment.flipped[scenario]),
+            restored=restored(by_arm.to_numpy(), original, experiment.yardstick[scenario]),
             of_two_strong=restored(by_arm.to_numpy(), original, by_arm["two strong"].iloc[-1]),
         )
         parts.append(experiment.labels.iloc[[scenario]].merge(rows, how="cross"))

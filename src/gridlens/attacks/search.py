@@ -149,6 +149,8 @@ def search(experiment: Experiment, settings: Search) -> Result:
     played = play_rows(edits, adversaries)
     paired = Scored(*map(np.concatenate, zip(*pairs, strict=True)))
     rankings, weak = map_rankings(edits, alone, paired), weak_decoys(edits, settings.weak)
+    # A word's decoys are no copies of it, so nothing says that they act along its direction.
+    predicted = [] if experiment.study.cue_is_word else [*rankings.measures, *weak.measures]
     tables = {
         "single_edits": scored_rows(
             experiment, edits.table.reset_index(names="edit"), alone
@@ -166,7 +168,7 @@ def search(experiment: Experiment, settings: Search) -> Result:
         {**tables, **rankings.tables, **weak.tables},
         [
             *search_measures(experiment, found, played),
-            *experiment.held_out([*rankings.measures, *weak.measures]),
+            *experiment.held_out(predicted),
         ],
     )
 

@@ -26,6 +26,8 @@ from gridlens.trajectories.frames import Frames, free_cells
 from gridlens.trajectories.tasks import make_env
 from gridlens.trajectories.vocabulary import ACTIONS
 
+NOT_REVERSED = "flipped does not reverse the choice"
+
 
 def scattered(
     edit: Sequence[Change], free: Sequence[Cell], random: np.random.Generator
@@ -148,8 +150,13 @@ class Experiment:
         """Logit differences by edit and scenario."""
         return np.array([self.logit_diff(self.windows(edit)) for edit in edits])
 
+    @property
+    def yardstick(self) -> NDArray[np.float64]:
+        """The flipped decision. A proposal's factors may leave the cue idle, and then it is NaN."""
+        return np.where(self.testable | (not self.study.chosen_on), self.flipped, np.nan)
+
     def restored(self, logit_diff: NDArray[Any]) -> NDArray[Any]:
-        return restored(logit_diff, self.original, self.flipped)
+        return restored(logit_diff, self.original, self.yardstick)
 
     @torch.inference_mode()
     def coordinates(self, frames: Frames) -> NDArray[np.float64]:
@@ -205,9 +212,8 @@ class Experiment:
         rows = self.table(
             conditions, logit_diff=logit_diff, restored=self.restored(logit_diff), **more
         )
-        return rows.assign(
-            reason=pd.Series(CONTROLS_TOO_CLOSE, rows.index).where(rows["restored"].isna())
-        )
+        reason = NOT_REVERSED if self.study.chosen_on else CONTROLS_TOO_CLOSE
+        return rows.assign(reason=pd.Series(reason, rows.index).where(rows["restored"].isna()))
 
 
 def load_experiment(job: Job) -> Experiment:

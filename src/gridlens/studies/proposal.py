@@ -207,7 +207,9 @@ def propose(
             settings = with_cue_frame(experiment, settings)
             for other in companions(cue):
                 wider = settings | {"factors": settings["factors"] | as_factor(other)}
-                if len(wider["factors"]) <= MOST_FACTORS and tried(arena, wider):
+                found = tried(arena, wider) if len(wider["factors"]) <= MOST_FACTORS else None
+                # Words act together, so a second is worth the scenarios in which the cue is idle.
+                if found and (found.testable.all() or other.factor.word is not None):
                     settings = wider
             if settings := with_decoys(Experiment(arena.model, Study(**settings)), settings):
                 return as_text(settings, cue)

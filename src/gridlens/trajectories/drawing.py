@@ -67,10 +67,11 @@ def draw_grid(
     cells: NDArray[Any],
     pose: tuple[int, int, int] | None = None,
     added: Iterable[tuple[int, int]] = (),
+    keep_colours: bool = False,
 ) -> None:
     """Draw minigrid's encoding of a world with the agent's `pose`, or without one of a view.
 
-    Objects at the `added` cells are drawn in red.
+    Objects at the `added` cells are drawn in red, or else those cells are outlined in it.
     """
     width, height = cells.shape[:2]
     edges = np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5
@@ -83,8 +84,12 @@ def draw_grid(
     changed = set(added)
     for x, y in np.ndindex(width, height):
         kind, paint, state = cells[x, y]
+        if (x, y) in changed and (keep_colours or OBJECTS[kind] not in SHAPES):
+            outline(axes, x, y, RED)
+        if OBJECTS[kind] == "goal" and PAINTS[paint] != GREEN:
+            place(axes, DOOR_LEAF, x, y, PAINTS[paint])
         if OBJECTS[kind] in SHAPES:
-            colour = RED if (x, y) in changed else PAINTS[paint]
+            colour = RED if (x, y) in changed and not keep_colours else PAINTS[paint]
             place(axes, SHAPES[OBJECTS[kind]], x, y, colour)
             if OBJECTS[kind] == "door" and state:
                 place(axes, DOOR_LEAF, x, y, colour)
