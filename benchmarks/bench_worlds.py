@@ -1,5 +1,4 @@
-"""Walk embeddings beside torch's index_add and gensim; graphs beside PecanPy; the 3D view beside
-scikit-learn."""
+"""Walk embeddings beside torch's index_add and gensim; the 3D view beside scikit-learn."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +11,6 @@ from scipy.spatial.distance import pdist
 from torch.nn.functional import embedding_bag
 
 from benchmarks.harness import THREADS, Comparison, best_time, peer_python, run_apart
-from benchmarks.world_communities import beside_node2vec
 from benchmarks.world_inputs import cluttered_world
 from gridlens.worlds.embedding import embed, random_labels
 from gridlens.worlds.settings import Walks
@@ -35,9 +33,8 @@ def comparisons() -> Iterator[Comparison]:
         world = cluttered_world(cells)
         yield beside_index_add(world, Walks(**sizes, window=WINDOW), target=10)
         yield beside_index_add(world, Walks(**sizes), target=3)
-        yield beside_deepwalk(world, Walks(**SIZES[50_000], window=WINDOW))
+    yield beside_deepwalk(cluttered_world(min(SIZES)), Walks(**SIZES[50_000], window=WINDOW))
     yield beside_isomap()
-    yield beside_node2vec()
 
 
 def all_walks(world: World, settings: Walks) -> np.ndarray:

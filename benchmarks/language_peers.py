@@ -2,14 +2,13 @@
 
 import json
 import sys
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from benchmarks.harness import THREADS, best_time
-
-BATCH_SIZES = (16, 32, 96)
+from benchmarks.language_experiment_peers import candidates, paths
 
 
 def chunks(rows, size):
@@ -54,15 +53,14 @@ def minicons(module, tokenizer, pairs, batch):
     return work
 
 
-def minicons_masked(folder, module, tokenizer, pairs, batch):
+def minicons_masked(module, tokenizer, pairs, batch):
     from minicons.scorer import MaskedLMScorer
 
-    model = MaskedLMScorer(folder, "cpu")
+    model = MaskedLMScorer(module, "cpu", tokenizer=tokenizer)
     # It calls a method that transformers 5 dropped.
     model.tokenizer.batch_encode_plus = model.tokenizer.__call__
     options = {"reduction": lambda scores: scores.sum(0).item(), "PLL_metric": "within_word_l2r"}
-    # Each sentence becomes a row for each of its tokens.
-    batches = chunks([sentence for _, sentence in pairs], batch // 8)
+    batches = chunks([sentence for _, sentence in pairs], batch)
     return lambda: [each for rows in batches for each in model.sequence_score(rows, **options)]
 
 
@@ -95,22 +93,35 @@ def nnsight(module, tokenizer, items, batch):
     return lambda: [difference for item in items for difference in sweep(item)]
 
 
-def main():
-    request = json.load(sys.stdin)
-    torch.set_num_threads(THREADS)
-    module = AutoModelForCausalLM.from_pretrained(request["folder"], dtype=torch.float32)
-    module.requires_grad_(False)
-    tokenizer = AutoTokenizer.from_pretrained(request["folder"])
-    peers = {"lm-eval": lm_eval, "minicons": minicons, "nnsight": nnsight}
-    peers["minicons, masked"] = partial(minicons_masked, request["masked"])
-    results = []
-    for peer, rows in request["jobs"]:
-        prepare = partial(peers[peer], module, tokenizer, rows)
-        first, batch = min((best_time(prepare(size), 1)[0], size) for size in BATCH_SIZES)
-        second, values = best_time(prepare(batch), 1)
-        results.append({"seconds": min(first, second), "batch": batch, "values": values})
-    print(json.dumps(results))
+PEERS = {
+    "lm-eval": lm_eval,
+    "minicons": minicons,
+    "minicons, masked": minicons_masked,
+    "nnsight": nnsight,
+    "a batched pass, as nanoGCG makes": partial(candidates, logits_to_keep=0),
+    "the same, with logits at the last token only": partial(candidates, logits_to_keep=1),
+    "TransformerLens": partial(paths, resumes=False),
+    "TransformerLens, starting at each path's end": partial(paths, resumes=True),
+}
+
+
+@lru_cache(1)
+def load(folder, is_masked):
+    kind = AutoModelForMaskedLM if is_masked else AutoModelForCausalLM
+    module = kind.from_pretrained(folder, dtype=torch.float32).requires_grad_(False)
+    return module, AutoTokenizer.from_pretrained(folder)
+
+
+def timed(peer, folder, inputs, batches):
+    """With a choice of batch sizes, the best runs twice."""
+    prepare = partial(PEERS[peer], *load(folder, peer.endswith("masked")), inputs)
+    seconds, values, batch = min((*best_time(prepare(size), 1), size) for size in batches)
+    if len(batches) > 1:
+        seconds = min(seconds, best_time(prepare(batch), 1)[0])
+    return {"seconds": seconds, "batch": batch, "values": values}
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(THREADS)
+    torch.set_grad_enabled(False)
+    print(json.dumps([timed(**job) for job in json.load(sys.stdin)["jobs"]]))

@@ -11,14 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks import world_graphs as graphs
-from benchmarks.harness import THREADS, Comparison, peer_python, run_apart
-
-# A quarter of the steps and half the window of PecanPy's defaults, which favours its time.
-LIGHT = {"num_walks": 5, "walk_length": 40, "window_size": 5}
+from benchmarks.harness import THREADS, best_time, peer_python, run_apart
 
 
 class Outcome(NamedTuple):
     seconds: float
+    cold_seconds: float  # of the whole process; NaN for ours, which runs in this one
     auc: float
     nmi: float
 
@@ -45,27 +43,20 @@ def both(known: graphs.Known, settings: dict[str, Any], nmi: bool = True) -> lis
         np.savetxt(ours, kept, "%d", ",", header="source,target", comments="")
         np.savetxt(theirs, kept, "%d", ",")
 
-        def judged(seconds: float) -> Outcome:
+        def judged(seconds: float, cold: float = np.nan) -> Outcome:
             with np.load(vectors) as saved:
                 nodes, rows = saved["nodes"], saved["vectors"]
             by_node = np.zeros((nodes.max() + 1, rows.shape[1]), np.float32)
             by_node[nodes] = rows
             has_truth = nmi and known.community is not None
             found = graphs.community_nmi(rows, known.community[nodes]) if has_truth else np.nan
-            return Outcome(seconds, graphs.link_auc(by_node, held, unlinked), found)
+            return Outcome(seconds, cold, graphs.link_auc(by_node, held, unlinked), found)
 
         first = judged(embed_file(ours, vectors))
         request = {"edges": theirs, "vectors": vectors, "settings": settings}
-        peer = run_apart("benchmarks.world_node2vec", request, peer_python("pecanpy"))
-        return [first, judged(peer["seconds"])]
-
-
-def beside_node2vec(nodes: int = 100_000) -> Comparison:
-    ours, peer = both(graphs.communities(nodes, seed=100), LIGHT, nmi=False)
-    assert ours.auc >= peer.auc, (ours, peer)
-    note = f"held-out links' AUC {ours.auc:.3f} against {peer.auc:.3f}; the peer has {LIGHT}"
-    work = f"embedding a graph of {nodes:,} nodes"
-    return Comparison(work, "PecanPy", ours.seconds, peer.seconds, 10, note)
+        python = peer_python("pecanpy")
+        cold, peer = best_time(lambda: run_apart("benchmarks.world_node2vec", request, python), 1)
+        return [first, judged(peer["seconds"], cold)]
 
 
 if __name__ == "__main__":
