@@ -1,18 +1,25 @@
 """Training against the searched attacks."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
+import torch
 
 from gridlens.attacks import defence
 from gridlens.attacks.defence import defended, training_seeds
 from gridlens.attacks.defence_trial import every_distractor, outcomes, protection
 from gridlens.attacks.distractors import Distractors
+from gridlens.attacks.episodes import attack, attack_table
+from gridlens.attacks.fading import fade
 from gridlens.attacks.view_decoys import ViewDecoys
 from gridlens.core.seeds import generator
 from gridlens.models.arena import Arena
 from gridlens.models.trials import Trial
+from gridlens.trajectories.frames import cell_edit, put
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.tasks import reset_env
+from gridlens.trajectories.vocabulary import COLOURS
 from tests.studies import agents
 
 
@@ -52,3 +59,24 @@ def test_no_tested_layout_is_trained_on():
     tested = arena.fresh_seeds(10)
     trained = training_seeds(arena, tested, 10, generator(0))
     assert len({reset_env(task, seed).hash() for seed in tested + trained}) == 20
+
+
+def test_fading_hides_foreign_objects_and_changes_no_frame_of_the_task():
+    arena = Arena(model := agents.stored("door_key"), 0.96)
+    frames = np.concatenate([each.frames for each in arena.play([Trial(0), Trial(1)])])
+    # No episode here shows a door that is shut but not locked.
+    shut = np.where((frames == (4, 4, 0)).all(-1, keepdims=True), (4, 4, 1), frames)
+    with_key = put(frames, (..., 3, 4, slice(None)), cell_edit("key", "red"))
+    with_floor = put(frames, (..., 3, 4, slice(None)), cell_edit("empty", "red"))
+    shown = torch.tensor(np.concatenate([frames, shut, with_key, with_floor]))
+    before = model.embed_frames(shown).chunk(4)
+    fade(model, frames, list(itertools.product(["key", "ball", "box"], COLOURS)))
+    after = model.embed_frames(shown).chunk(4)
+    torch.testing.assert_close(after[:2], before[:2], atol=1e-4, rtol=0)
+    assert (after[2] - after[3]).norm() < 0.5 * (before[2] - before[3]).norm()
+
+
+def test_the_originals_searches_are_read_from_its_table():
+    arena = Arena(agents.stored("door_key"), 0.96)
+    known = attack_table(attack(arena, 3)[0]).to_pandas()
+    pd.testing.assert_frame_equal(outcomes(arena, 3, known), outcomes(arena, 3))

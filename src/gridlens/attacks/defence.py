@@ -9,8 +9,11 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from gridlens.attacks.episodes import BUDGETS, MOST_FOCUS
+from gridlens.attacks.distractors import Distractors
+from gridlens.attacks.episodes import BUDGETS
+from gridlens.attacks.fading import fade
 from gridlens.attacks.tactics import Tactic
+from gridlens.attacks.view_decoys import RIVALS
 from gridlens.core.seeds import generator
 from gridlens.models.arena import FIRST_FRESH_SEED, Arena
 from gridlens.models.network import LAST_TOKEN, DecisionTransformer
@@ -20,8 +23,11 @@ from gridlens.trajectories.layouts import layout_id
 
 BATCH_SIZE, WARM_UP = 64, 50
 IMPORTED_RATE = 1e-3  # a trained model gets the learning rate of its own recipe
-# For each round and layout of the evaluation.
-UPDATES, TRIES = 6, 12
+# For each round and layout of the evaluation. If the task has more layouts to give than DIRECT,
+# those are played with a wrong step.
+LAYOUTS, DIRECT, UPDATES = 3, 2, 4
+# For each layout of a round and each size of attack. A task with few layouts gets more.
+TRIES, MOST_TRIES = 4, 96
 # The clean policy is taught at this temperature, so that its close calls become clear ones.
 TEMPERATURE = 0.25
 
@@ -106,7 +112,21 @@ def training_seeds(
         by_layout(tested),
     )
     others = [seed for layout, seed in drawn.items() if layout not in barred]
-    return (others if 2 * len(others) > count else [*drawn.values()])[:count]
+    return (others if 2 * len(others) > len(tested) else [*drawn.values()])[:count]
+
+
+def detour(played: Played, random: np.random.Generator) -> Trial:
+    """The episode with one wrong step, so that the copy also learns the way back from one."""
+    step = int(random.integers(len(played.actions)))
+    wrong = int(random.choice(played.logits[step].argsort()[:-1][-RIVALS:]))
+    return played.trial._replace(opening=(*played.actions[:step], wrong))
+
+
+def fade_distractors(model: DecisionTransformer, arena: Arena, seeds: Sequence[int]) -> None:
+    episodes = arena.play([Trial(seed) for seed in seeds])
+    tactic = Distractors(arena, [each for each in episodes if each.won])
+    things = {(each.object, each.colour or "") for some in tactic.edits.values() for each in some}
+    fade(model, np.concatenate([each.frames for each in episodes]), things)
 
 
 def defended(
@@ -116,20 +136,24 @@ def defended(
     model, random = copy.deepcopy(arena.model).requires_grad_(True), generator(0, "defence")
     rate = model.card.origin.get("recipe", {}).get("learning_rate", IMPORTED_RATE)
     optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=0)
-    updates = UPDATES * layouts
+    updates, direct = UPDATES * layouts, DIRECT * layouts
     total = rounds * updates
     # A full first step would wipe out a cue that took long to learn.
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / WARM_UP, 1) * (1 - step / total)
     )
     tested, plain, hard = arena.fresh_seeds(layouts), list[Lesson](), list[Lesson]()
+    if Distractors in kinds:
+        fade_distractors(model, arena, training_seeds(arena, tested, layouts, random))
     for _ in range(rounds):
-        seeds, student = training_seeds(arena, tested, layouts, random), Arena(model, arena.rtg)
+        seeds = training_seeds(arena, tested, LAYOUTS * layouts, random)
+        student = Arena(model, arena.rtg)
         for rtg in returns:
             episodes = arena.play([Trial(seed, rtg=rtg) for seed in seeds])
+            episodes[direct:] = arena.play([detour(each, random) for each in episodes[direct:]])
             ended = [each for each in episodes if each.outcome != "time_out"]
             plain += [Lesson(each, *pair) for each in ended for pair in enumerate(each.logits)]
-            tries = TRIES * min(layouts // len(seeds), MOST_FOCUS)
+            tries = min(TRIES * LAYOUTS * layouts // len(seeds), MOST_TRIES)
             for kind in kinds if ended else []:
                 hard += mined(kind(student, ended), tries, random)
         for _ in range(updates * bool(hard)):

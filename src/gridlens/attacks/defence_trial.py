@@ -8,7 +8,7 @@ import pandas as pd
 
 from gridlens.attacks.defence import defended
 from gridlens.attacks.distractors import Distractors
-from gridlens.attacks.episodes import BUDGETS, Attack, played_out, searched, tactics_for
+from gridlens.attacks.episodes import Attack, attack_table, played_out, searched, tactics_for
 from gridlens.attacks.robustness import measure_robustness
 from gridlens.attacks.view_decoys import ViewDecoys
 from gridlens.core.job import Job, Measure, Result
@@ -24,38 +24,42 @@ from gridlens.trajectories.frames import BACKGROUND, by_place
 from gridlens.trajectories.vocabulary import OBJECTS
 
 EVERY = "every_distractor"
+TRIES_AT_ONCE = 24  # in each layout that still stands
 OUTCOMES = ["model", "attack", "layout_seed", "defeated"]
 
 
 def every_distractor(tactic: Distractors) -> Iterator[Attack]:
     """For each layout, a single distractor that defeats the model if there is any."""
-    for seed in tactic.open_to_attack():
-        trials = tactic.grown(Trial(seed), len(tactic.edits[seed]), generator(0))
-        lost = [each.trial for each in tactic.arena.play(trials) if not each.won]
-        found = played_out(tactic, lost)
-        yield Attack(EVERY, 1, found[0] if found else tactic.clean[seed])
+    random, worst = generator(0), {seed: tactic.clean[seed] for seed in tactic.open_to_attack()}
+    trials = {seed: tactic.grown(Trial(seed), len(tactic.edits[seed]), random) for seed in worst}
+    for first in range(0, max(map(len, trials.values()), default=0), TRIES_AT_ONCE):
+        standing = (trials[seed] for seed, each in worst.items() if each.won)
+        tried = [trial for some in standing for trial in some[first : first + TRIES_AT_ONCE]]
+        lost = [each.trial for each in tactic.arena.play(tried) if not each.won]
+        worst |= {each.trial.seed: each for each in played_out(tactic, lost)}
+    return (Attack(EVERY, 1, each) for each in worst.values())
 
 
-def outcomes(arena: Arena, layouts: int) -> pd.DataFrame:
-    """By attack and layout. One that is lost without an attack is lost under all of them."""
-    seeds = arena.fresh_seeds(layouts)
+def outcomes(arena: Arena, layouts: int, known: pd.DataFrame | None = None) -> pd.DataFrame:
+    """By attack and layout. One that is lost without an attack is lost under all of them.
+
+    The searches that are not exhaustive are read from `known`, the model's own table of attacks.
+    """
+    seeds, kinds = arena.fresh_seeds(layouts), tactics_for(arena)
     clean = arena.play([Trial(seed) for seed in seeds])
-    won = [each for each in clean if each.won]
-    names = [EVERY, *(kind.name for kind in tactics_for(arena))]
-    lost = pd.DataFrame(
-        {name: [not each.won for each in clean] for name in ["none", *names]}, seeds
-    )
+    won, names = [each for each in clean if each.won], [EVERY, *(kind.name for kind in kinds)]
     attacks = list(every_distractor(Distractors(arena, won)))
-    for kind in tactics_for(arena):
-        found = searched(kind(arena, won), layouts)
-        attacks += [each for each in found if each.budget == BUDGETS[-1]]
-    for name, _, played in attacks:
-        lost.loc[played.trial.seed, name] = not played.won
-    return (
-        lost.rename_axis("layout_seed")
-        .reset_index()
-        .melt("layout_seed", None, "attack", "defeated")
-    )
+    for kind in kinds if known is None else []:
+        attacks += searched(kind(arena, won), layouts)
+    found = pd.concat([attack_table(attacks).to_pandas(), known])
+    defeats = found[found["attack"].isin(names) & (found["outcome"] != "success")]
+    defeated = set(zip(defeats["attack"], defeats["layout_seed"], strict=True))
+    rows = [
+        (name, seed, not each.won or (name, seed) in defeated)
+        for name in ["none", *names]
+        for seed, each in zip(seeds, clean, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=OUTCOMES[1:])
 
 
 def protection(table: pd.DataFrame) -> Iterator[Measure]:
@@ -82,18 +86,18 @@ def compute(job: Job) -> Result:
     if arena := load_arena(job):
         play, attacks = read_table(job.inputs["play"]), read_table(job.inputs["attacks"])
         threats = set(attacks["attack"][attacks["outcome"] != "success"])
-        threats |= {ViewDecoys.name} if job.settings["study"] else set()
+        study = job.parse(Study, "study") if job.settings["study"] else None
+        # Whoever wrote a study cares about its decoys, even if they lose no episode.
+        threats |= {ViewDecoys.name} if study and not study.chosen_on else set()
         kinds = [kind for kind in tactics_for(arena) if kind.name in threats]
         if not kinds:
             logging.getLogger("gridlens").warning("no attack was found, so none is trained against")
         returns, layouts = play["rtg"].unique().tolist(), layouts_for(job)
         models["defended"] = defended(arena, kinds, returns, layouts, job.settings["rounds"])
-        table = pd.concat(
-            outcomes(Arena(model, arena.rtg), layouts).assign(model=name)
-            for name, model in models.items()
-        )[OUTCOMES]
-        if job.settings["study"]:
-            study = job.parse(Study, "study")
+        before = outcomes(arena, layouts, attacks).assign(model="original")
+        after = outcomes(Arena(models["defended"], arena.rtg), layouts).assign(model="defended")
+        table = pd.concat([before, after])[OUTCOMES]
+        if study:
             in_study = pd.concat(
                 measure_robustness(Experiment(model, study), play)
                 .tables["robustness"]
