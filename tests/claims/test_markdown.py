@@ -1,14 +1,17 @@
 """Tables of verdicts in Markdown pages."""
 
+import re
+
 import pytest
 
-from gridlens.claims.markdown import fill_page, findings_page
+from gridlens.claims.markdown import OPENING, fill_page, findings_page, matching, selection_of
 from gridlens.claims.table import claims_table, gather_measures
-from gridlens.core.claims import Claim
+from gridlens.core.claims import Claim, shipped_claims
 from gridlens.core.errors import GridlensError
 from gridlens.core.job import Measure
 from gridlens.core.measures import write_measures
 from gridlens.core.tables import write_table
+from tests.project import ROOT
 
 WORDS = {"stage": "models", "measure": "m", "control": "c"}
 CLAIMS = {
@@ -73,3 +76,14 @@ def test_a_faulty_marker_is_named_and_the_page_is_kept(verdicts, tmp_path, text,
     with pytest.raises(GridlensError, match=fault):
         fill_page(page)
     assert page.read_text() == text
+
+
+@pytest.mark.parametrize("name", ["findings.md", "language-findings.md", "worlds.md"])
+def test_the_docs_tables_are_filled_and_name_claims_that_exist(name):
+    text = (ROOT / "docs" / name).read_text()
+    shipped = [{"claim": each} for each in shipped_claims()]
+    markers = list(re.finditer(OPENING, text, re.M | re.S))
+    for marker in markers:
+        assert matching(shipped, "claim", selection_of(marker[1], name).claims)
+        assert text[marker.end() :].startswith("\n\n| ")
+    assert markers
