@@ -183,6 +183,36 @@ def test_an_introduction_speaks_only_of_what_was_run(tmp_path, visit):
     assert not [word for word in ("Memory", "decoy", "Bloom", "key") if word in text]
 
 
+def test_the_front_page_tells_two_tasks_and_their_studies_apart(tmp_path, visit):
+    runs = [
+        ("m", "memory", "memory", "instruction", "success"),
+        ("d", "Door-v0", "", "key_colour", "failure"),
+    ]
+    folders, figures = [], [Picture(name, name, "", ("play",)) for name in ("other", "play")]
+    for name, task, study, cue, outcome in runs:
+        settings = {
+            "cue": cue,
+            "factors": {cue: {"values": ["a", "b"]}},
+            "compare": ["left", "drop"],
+        }
+        play = {"policy": ["greedy"] * 2, "rtg": [1, 1], "outcome": ["success", outcome]}
+        write_table(play, tmp_path / f"models/{name}/play.parquet")
+        write_table(
+            {}, tmp_path / f"models/{name}/adversaries.parquet", {"settings": {"study": settings}}
+        )
+        folders.append(model(name, "", ["play", "adversaries"], figures, task=task, study=study))
+    build(tmp_path, folders)
+    page = visit(tmp_path, "index.html")
+    text = page.inner_text("#models")
+    assert "In the study memory, it is the instruction (a or b)" in text
+    assert "proposed for d, it is the key colour (a or b)" in text
+    assert page.locator(".found li").all_inner_texts() == [
+        "On Door-v0, asked for the highest return, d wins 50% of its episodes.",
+        "On the Memory task, asked for the highest return, m wins 100% of its episodes.",
+    ]
+    assert page.locator(".introduction figcaption b").all_inner_texts() == ["play: m.", "play: d."]
+
+
 def test_the_report_s_glossary_has_every_row_of_the_docs_once():
     rows = (ROOT / "docs/glossary.md").read_text().count("\n| **")
     assert len(glossary.terms()) == rows > 0

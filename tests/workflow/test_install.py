@@ -161,7 +161,8 @@ def test_the_docs_own_analysis_runs_from_the_wheel(wheel, tmp_path):
     front = (results / "index.html").read_text()
     assert "The embeddings lie in few directions." in front and "amended" in front
     assert (
-        "figures/shares.svg" in (results / "index_files/models/mine-seed0/index.html").read_text()
+        "mine-seed0.shares.svg"
+        in (results / "index_files/models/mine-seed0/index.html").read_text()
     )
     assert 'width="237.6pt"' in (results / "models/mine-seed0/figures/shares.svg").read_text()
 

@@ -31,10 +31,8 @@ def edit_in_words(edit: dict[str, Any]) -> str:
 def episode(track: Track, attacks: pd.DataFrame) -> dict[str, Any]:
     """Of a layout's attacks of one kind, the scenes show the smallest that ends in this way."""
     first = track[0]
-    same = attacks[["attack", "layout_seed", "outcome"]] == pd.Series(
-        {name: getattr(first, name) for name in ("attack", "layout_seed", "outcome")}
-    )
-    played = attacks[same.all(axis=1)].nsmallest(1, "budget").iloc[0]
+    same = "attack == @first.attack and layout_seed == @first.layout_seed"
+    played = attacks.query(f"{same} and outcome == @first.outcome").nsmallest(1, "budget").iloc[0]
     cause = counted(int(played["budget"]), first.attack.replace("_", " "))
     return {
         "title": "No attack" if first.attack == "none" else f"With {cause}",
@@ -66,9 +64,10 @@ def player(folder: Path) -> dict[str, Any]:
 
     def choice(shown: list[Track]) -> dict[str, Any]:
         episodes = [episode(track, attacks) for track in shown]
-        apart = (
-            one[0].step for one in zip(*shown, strict=False) if one[0].action != one[-1].action
+        actions = (
+            {scene.action for scene in scenes} - {""} for scenes in zip(*shown, strict=False)
         )
+        apart = (step for step, taken in enumerate(actions) if len(taken) > 1)
         return {
             "label": f"{episodes[-1]['title']}, in the layout of seed {shown[0][0].layout_seed}",
             "last": max(map(len, shown)) - 1,

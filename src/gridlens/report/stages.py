@@ -61,7 +61,9 @@ class Stage:
 
     @property
     def tested_first(self) -> list[Folder]:
-        return sorted(self.folders, key=lambda folder: not self.rows_about[folder.subject])
+        """In the order of the claims that test them."""
+        rank = {subject: place for place, subject in enumerate(by_entry(self.rows))}
+        return sorted(self.folders, key=lambda folder: rank.get(folder.subject, len(rank)))
 
     def offering(self, view: str, views: Mapping[str, Sequence[str]]) -> list[Folder]:
         """Some runs that have this interactive view."""
