@@ -41,6 +41,7 @@ def test_a_claim_gets_the_figures_that_name_it_with_their_controls_tables(projec
         (MODEL, [], "search_flips", "`research: {parts: [search]}`"),
         (MODEL, [], "decoys_transfer", "two architectures"),
         (LAVA, [], "decoys_restore", "only further seeds can test"),
+        (LAVA, [], "distractors_carry_over", "several seeds"),
         (UNSTUDIED, [], "search_flips", "`study: none`"),
         (MODEL, [Absence("try_decoys", "models/m", "Out of memory")], "decoys_restore", "failed"),
         (MODEL, [Absence("try_decoys", "models/m", "")], "decoys_restore", "has yet to run"),

@@ -13,7 +13,7 @@ from gridlens.core.tables import read_metadata, read_table, why_inapplicable
 from gridlens.studies.settings import FLIPPED, ORIGINAL, Study
 
 # Along the cue's direction, where the original frame is 0 and the one with the cue flipped is 1.
-POSITIONS = np.linspace(-0.1, 1.5, 33).round(2)
+POSITIONS = np.linspace(-0.5, 3, 71).round(2)
 SET_DIRECTLY = "set directly"
 
 

@@ -97,7 +97,7 @@ def draw_restored(tables: Tables) -> Figure:
     keys = [*study.factors, "rtg"]
     table["scenario"] = table[keys].astype(str).agg(", ".join, axis=1).str.removesuffix(".0")
     order = list(table.sort_values("rtg", ascending=False, kind="stable")["scenario"].unique())
-    subjects, height = table["subject"].unique(), 0.6 + 0.16 * len(order)
+    subjects, height = table["subject"].unique(), 0.6 + 0.16 * max(len(order), 6)
     figure, grid = panels(
         len(subjects),
         len(study.tests),
@@ -125,7 +125,9 @@ def draw_direction(tables: Tables) -> Figure:
     if table.empty:
         return notice(NO_MODEL_GAP)
     subjects = list(table["subject"].unique())
-    figure, grid = panels(1, len(subjects) + 1, height=2.2, least=2.1)
+    undone = seed_means(tables["decoy_claims_by_seed"]).query("claim == 'direction_mediates'")
+    columns = len(subjects) + (not undone.empty)
+    figure, (grid,) = panels(1, columns, height=2.2, least=2.1, squeeze=False)
     for axes, subject in zip(grid, subjects, strict=False):
         for _, rows in table[table["subject"] == subject].groupby("seed", dropna=False):
             line, point = rows[rows["edit"] == SET_DIRECTLY], rows[rows["edit"] != SET_DIRECTLY]
@@ -137,9 +139,9 @@ def draw_direction(tables: Tables) -> Figure:
         axes.update_datalim(table[["position", "restored"]].to_numpy())
         axes.autoscale()
         use_common_scale(axes)
-    undone = seed_means(tables["decoy_claims_by_seed"]).query("claim == 'direction_mediates'")
-    dots(grid[-1], undone, "value", "control", "subject", subjects)
-    title, measure = DECOYS["direction_mediates"]
-    grid[-1].set(title=title, xlabel=measure)
-    legend(figure, marks("a random direction"))
+    if not undone.empty:
+        dots(grid[-1], undone, "value", "control", "subject", subjects)
+        title, measure = DECOYS["direction_mediates"]
+        grid[-1].set(title=title, xlabel=measure)
+    legend(figure, {} if undone.empty else marks("a random direction"))
     return figure

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gridlens.core.analysis import Analysis
-from gridlens.models.entries import ModelEntry
+from gridlens.models.entries import STUDY_NEEDED, ModelEntry
 from gridlens.plan.graph import Node, Plan
 from gridlens.report.contents import Absence, Evidence, stage_title
 
@@ -19,14 +19,17 @@ def why_untested(
         return f"Its job, `{analysis.rule}`, {fate}."
     if any(node.analysis is analysis for node in ran):
         return needs or f"Its job, `{analysis.rule}`, ran and found nothing to measure it on."
-    if analysis.scope == "models" and entries:
-        models = [each for each in entries if isinstance(each, ModelEntry) and not each.awaited]
-        if not any(model.study or analysis.applies(model) for model in models) and models:
-            return "It needs a study of the model's task, and every model has `study: none`."
     models = [each for each in plan.entries["models"].values() if isinstance(each, ModelEntry)]
+    if (
+        analysis.requires == STUDY_NEEDED
+        and models
+        and not any(model.is_studied for model in models)
+    ):
+        needs = "It needs a study of the model's task, and every model has `study: none`."
     if analysis.part and not any(analysis.part in model.parts() for model in models):
         asked = f"It runs when a model has `research: {{parts: [{analysis.part}]}}`."
-        return f"{asked} {needs}".strip()
+        could_run = any(not each.awaited and analysis.applies(each) for each in entries)
+        return asked if could_run else f"{asked} {needs}".strip()
     if not entries:
         return needs or f"The config has no {stage_title(analysis.scope).lower()}."
     return needs or f"Its job, `{analysis.rule}`, applies to no entry of the config."
