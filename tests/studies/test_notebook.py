@@ -66,6 +66,20 @@ def test_windows_are_the_tables_rows(agent, steps_file):
             api.read_windows(agent.model, steps_file, **wrong)
 
 
+def test_given_windows_are_attributed_to_the_actions_that_are_named(agent, steps_file):
+    windows = agent.windows()[:2]
+    credit = api.attribute(agent.model, steps_file, windows, ("right", "left"))
+    sums = credit["input_attribution"].groupby("decision")["value"].sum()
+    np.testing.assert_allclose(sums, -agent.original[:2], atol=1e-4)
+    for message, wrong in {
+        "also give the windows": {"compare": ("left", "right")},
+        "did you mean 'left'": {"windows": windows, "compare": ("lefft", "right")},
+        "give two actions": {"windows": windows, "compare": "left"},
+    }.items():
+        with pytest.raises(GridlensError, match=message):
+            api.attribute(agent.model, steps_file, **wrong)
+
+
 def test_a_study_of_a_config_loads_by_name(agent, tmp_path):
     config = tmp_path / "my.yaml"
     config.write_text("studies: {mine: 'gridlens:studies/memory.yaml', memory: {returns: [0.5]}}")

@@ -13,6 +13,7 @@ from gridlens.models.windows import PADDING, Windows
 from gridlens.trajectories.frames import by_place
 from gridlens.trajectories.vocabulary import COLOURS, OBJECTS, STATES
 
+# Of the path from the mean input to the real one: 129 points in all.
 FIRST_POINTS, REFINEMENTS, HALVED_AT_ONCE = 33, 4, 24
 
 
@@ -68,9 +69,8 @@ class InputCredit:
         def hook(site: str, x: Tensor) -> Tensor:
             match site:
                 case "observation":
-                    return x - functional.pad(
-                        torch.einsum("tsc,scf->tsf", cells, self.cells), before
-                    )
+                    taken = torch.einsum("tsc,scf->tsf", cells, self.cells)
+                    return x - functional.pad(taken, before)
                 case "words":
                     shares = functional.pad(words, (0, x.shape[1] - len(self.words)))
                     return x.lerp(self.mean.word, shares[..., None])
@@ -86,7 +86,7 @@ class InputCredit:
 
     @torch.enable_grad()
     def along(self, path: Tensor) -> Tensor:
-        """For each point, from 0 at the mean to 1: it, the logit difference, and its slopes."""
+        """A row for each point of the path: the point, the logit difference, and its slopes."""
         removed = (1 - path[:, None]).repeat(1, sum(self.sizes)).requires_grad_()
         heights = self.choice.logit_diffs(removed, self.blending)
         (gradient,) = torch.autograd.grad(heights.sum(), removed)
@@ -111,12 +111,10 @@ class InputCredit:
         name, colour, state = map(np.take, (OBJECTS, COLOURS, STATES), frames.reshape(-1, 3).T)
         cells = {"step": step - len(frames), "x": x, "y": y, "colour": colour, "state": state}
         others = [
-            *(
-                {"input": "word", "name": (*known, "(unknown)")[word], "position": position}
-                for position, word in enumerate(self.words.tolist())
-            ),
-            {"input": "baseline", "name": "mean input"},
+            {"input": "word", "name": (*known, "(unknown)")[word], "position": position}
+            for position, word in enumerate(self.words.tolist())
         ]
+        others.append({"input": "baseline", "name": "mean input"})
         table = pd.concat(
             [pd.DataFrame({"input": "cell", "name": name, **cells}), pd.DataFrame(others)],
             ignore_index=True,

@@ -1,5 +1,6 @@
 """Figures of logit attribution."""
 
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ MOST_DECISIONS, MOST_FRAMES, MOST_INPUTS = 3, 2, 7
 LEAST_OUTLINED = 0.1
 # In inches. On a narrower page, a decision's bars go under its frames.
 ONE_ROW_FROM = 5
+LONGEST_MISSION = 70  # characters, in a title
 LOGITS = "logit difference"
 MEASURES = {"value": "attributed", "lost": "lost without it"}
 SIDES = {"for the action": ORANGE, "against it": BLUE}
@@ -95,7 +97,9 @@ def draw_inputs(tables: Tables) -> Figure:
     for row, decision in zip(rows, decisions.itertuples(), strict=True):
         own = inputs[inputs["decision"] == decision.decision]
         grid = row.subplot_mosaic(mosaic)
-        said = " ".join(own["name"][own["input"] == "word"])
+        said = shorten(
+            " ".join(own["name"][own["input"] == "word"]), LONGEST_MISSION, placeholder="…"
+        )
         choice = f"{decision.action} over {decision.alternative}, by {decision.logit_diff:.1f}"
         row.suptitle(
             f"“{said}”: " * bool(said) + choice.replace("-", "−"), size="medium", wrap=True

@@ -83,6 +83,8 @@ def attribute(
     elif not len(windows):
         raise GridlensError("windows: give at least one")
     elif compare:
+        if np.shape(compare) != (2,):
+            raise GridlensError('compare: give two actions, as in ("left", "right")')
         known = ACTIONS[: model.card.actions]
         first, second = (np.full(len(windows), index_of("action", a, known)) for a in compare)
         decisions = Decisions(windows, first, second)
