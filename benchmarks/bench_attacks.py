@@ -15,7 +15,7 @@ from gridlens.models.trials import Trial, begin
 from gridlens.models.windows import history_windows
 from gridlens.trajectories.tasks import stock_env
 
-MODEL = HERE.parent / "tests/studies/door_key.safetensors"
+MODELS = HERE.parent / "tests/studies"
 LAYOUTS, RETURN = 16, 0.96
 PEER_BATCH = 256
 
@@ -28,7 +28,8 @@ def plain_loop(model: DecisionTransformer, trials: Sequence[Trial]) -> list[list
         running = list(range(len(frames)))
         for step in range(1, PATIENCE * model.card.max_time + 1):
             seen, taken = [frames[at] for at in running], [actions[at] for at in running]
-            windows = history_windows(model.card, seen, taken, [[RETURN] * step] * len(running))
+            returns, texts = [[RETURN] * step] * len(running), [envs[at].mission for at in running]
+            windows = history_windows(model.card, seen, taken, returns, texts)
             choices, running = (
                 zip(running, model.decide(windows).argmax(1).tolist(), strict=True),
                 [],
@@ -46,13 +47,20 @@ def plain_loop(model: DecisionTransformer, trials: Sequence[Trial]) -> list[list
 
 def comparisons() -> Iterator[Comparison]:
     torch.set_num_threads(1)
-    arena, random = Arena(model := load_model(MODEL), RETURN), generator(0, "benchmark")
+    yield beside_plain_loop("DoorKey-6x6", load_model(MODELS / "door_key.safetensors"), 5)
+    yield beside_plain_loop("Fetch-5x5-N2", load_model(MODELS / "fetch.safetensors"), None)
+
+
+def beside_plain_loop(task: str, model: DecisionTransformer, target: float | None) -> Comparison:
+    arena, random = Arena(model, RETURN), generator(0, "benchmark")
     clean = arena.play([Trial(seed) for seed in arena.fresh_seeds(LAYOUTS)])
     tactic = Distractors(arena, clean)
     trials = [one for each in clean for one in tactic.grown(each.trial, tactic.tries, random)]
-    peer_seconds, expected = best_time(partial(plain_loop, model, trials), 2)
-    seconds, played = best_time(lambda: Arena(model, RETURN).play(trials), 2)
+    peer_seconds, expected = best_time(partial(plain_loop, model, trials))
+    seconds, played = best_time(lambda: Arena(model, RETURN).play(trials))
     assert [each.actions for each in played] == expected
-    note = f"{len(trials):,} episodes of {sum(map(len, expected)):,} steps; one thread, from cold"
-    work, peer = "DoorKey-6x6 with one distractor", "a plain loop with a batched model"
-    yield Comparison(work, peer, seconds, peer_seconds, 5, note)
+    note = (
+        f"{len(trials):,} episodes of {sum(map(len, expected)):,} steps; one thread, nothing cached"
+    )
+    work, peer = f"{task} with one distractor", "a plain loop with a batched model"
+    return Comparison(work, peer, seconds, peer_seconds, target, note)

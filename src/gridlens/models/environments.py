@@ -1,7 +1,7 @@
 """The environments in which trials are played.
 
 A reset can cost more than the episode that follows. So a task that keeps minigrid's rules is reset
-once for each layout, and then copied. Any other task is reset for each trial.
+once for each layout and then copied, and draws no view twice. Any other is reset for each trial.
 """
 
 import io
@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minigrid.core.grid import Grid
-from minigrid.core.world_object import Door, Floor, Goal, Lava, Wall, WorldObj
+from minigrid.core.world_object import Ball, Box, Door, Floor, Goal, Key, Lava, Wall, WorldObj
 from minigrid.envs.babyai.core.roomgrid_level import RoomGridLevel
 from minigrid.envs.babyai.core.verifier import Instr, ObjDesc
 from minigrid.envs.dynamicobstacles import DynamicObstaclesEnv
@@ -21,13 +21,14 @@ from gridlens.trajectories.frames import Frames
 from gridlens.trajectories.memory import FixedStartMemory
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.tasks import make_env, stock_env
-from gridlens.trajectories.views import draw_quickly
+from gridlens.trajectories.views import observe
 
-MOST_LAYOUTS = 4096  # that are remembered
+MOST_LAYOUTS, MOST_WORLDS = 4096, 4096  # whose starts, and whose views, are remembered
 # A task may replace these and still keep minigrid's rules.
 LAYOUT_METHODS = {"__init__", "_gen_grid", "_gen_mission", "gen_mission"}
 # What a step under those rules can change, and what it cannot.
 CHANGING, FIXED = (Grid, WorldObj, Instr, ObjDesc), (Wall, Lava, Floor, Goal)
+LOOSE = {Door, Key, Ball, Box}
 
 
 def is_stock(kind: type) -> bool:
@@ -83,8 +84,29 @@ class Start(NamedTuple):
     def copy(self) -> MiniGridEnv:
         unpickler: Any = pickle.Unpickler(io.BytesIO(self.pickled))
         unpickler.persistent_load = self.shared.__getitem__
-        draw_quickly(env := unpickler.load())
-        return env
+        return unpickler.load()
+
+
+class RememberedViews:
+    """Stands in for `gen_obs` in a copy. `views` serves all copies with one layout and edits."""
+
+    def __init__(self, env: MiniGridEnv, views: dict[Hashable, Any]) -> None:
+        self.env, self.views = env, views
+        self.cells: list[Any] = []
+
+    def __call__(self) -> Any:
+        env = self.env
+        if env.grid.grid != self.cells:
+            self.cells = env.grid.grid.copy()
+            loose = [(at, each) for at, each in enumerate(self.cells) if type(each) in LOOSE]
+            self.doors = [each for _, each in loose if type(each) is Door]
+            places = tuple([(at, each.type, each.color) for at, each in loose])
+            self.by_pose = self.views.setdefault(places, {})
+        held, doors = env.carrying and env.carrying.encode(), map(Door.encode, self.doors)
+        pose = held, env.agent_dir, *map(int, env.agent_pos), *doors
+        if (view := self.by_pose.get(pose)) is None:
+            view = self.by_pose[pose] = observe(env)
+        return view
 
 
 class Environments:
@@ -94,6 +116,7 @@ class Environments:
         self.task, self.stock = task, stock_env(task)
         self.keeps_the_rules = keeps_the_rules(type(self.stock))
         self.starts: dict[int, Start | None] = {}
+        self.views: dict[Hashable, dict[Hashable, Any]] = {}
         self.envs: list[MiniGridEnv] = []
 
     def start(self, seed: int) -> Start | None:
@@ -109,10 +132,14 @@ class Environments:
 
         The environments are good until the next call.
         """
+        if len(self.views) > MOST_WORLDS:
+            self.views.clear()
         spare = iter(self.envs.copy())
         for trial in trials:
             if self.keeps_the_rules and (start := self.start(trial.seed)):
                 edit_world(env := start.copy(), trial)
+                world = trial.seed, *(edit for edit in trial.edits if edit.step is None)
+                vars(env)["gen_obs"] = RememberedViews(env, self.views.setdefault(world, {}))
                 # BabyAI's verifiers remember.
                 yield env, env.gen_obs()["image"], not isinstance(env, RoomGridLevel)
                 continue
