@@ -1,4 +1,4 @@
-"""Studies whose cue is a colour, a door's state or a word."""
+"""Studies whose cue is an object's presence or colour, a door's state or a word."""
 
 from functools import cache
 
@@ -43,6 +43,7 @@ def settings(kind):
     env, seed, cell, in_view = layout(name, thing)
     factor, carrier = {
         "colour": ({"cell": cell, "values": ["green", "blue"]}, ["ball"]),
+        "presence": ({"cell": cell, "values": ["empty", "ball"]}, [env.grid.get(*cell).color]),
         "state": ({"cell": cell, "values": ["closed", "locked"]}, ["door", "yellow"]),
         "word": ({"word": len(env.mission.split()) - 2, "values": ["green", "blue"]}, ["ball"]),
         "verb": ({"word": 0, "values": ["get", "fetch"]}, ["ball", "blue"]),
@@ -61,7 +62,7 @@ def experiment_of(kind):
     return api.load_study(agents.stored(name), given)
 
 
-@pytest.mark.parametrize("kind", ["colour", "state", "word", "verb"])
+@pytest.mark.parametrize("kind", ["presence", "colour", "state", "word", "verb"])
 def test_the_flip_is_the_other_variant_and_the_search_and_circuits_run(kind):
     experiment = experiment_of(kind)
     assert np.allclose(experiment.flipped, experiment.original[::-1], atol=1e-4)

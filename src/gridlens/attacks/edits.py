@@ -14,7 +14,7 @@ from torch import Tensor
 from gridlens.attacks.settings import Kind
 from gridlens.models.network import LAST_TOKEN, Inputs, Past
 from gridlens.models.trials import Edit
-from gridlens.studies.channels import channel_edit
+from gridlens.studies.channels import decoy_edit
 from gridlens.studies.experiment import Experiment
 from gridlens.studies.factors import observation_token
 from gridlens.trajectories.frames import EDIT_KINDS, KEEP, Frames, edit_of_kind, edited_cells, put
@@ -58,7 +58,7 @@ class Edits:
         self.token = observation_token(experiment, self.frame)
         things = self.table.groupby(["kind", "object"])
         numbers = [
-            channel_edit(*study.carrier, name)
+            decoy_edit(study, name)
             if kind == "channel" and name in study.decoys
             else edit_of_kind(kind, name, experiment.frames)
             for (kind, name), _ in things

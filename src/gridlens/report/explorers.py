@@ -14,6 +14,7 @@ from gridlens.report.player import has_episodes, player
 from gridlens.report.point_cloud import point_cloud
 from gridlens.report.text import numbers
 from gridlens.studies.settings import FLIPPED, Study, part_of
+from gridlens.trajectories.frames import BACKGROUND
 
 MAX_ITEMS = 256
 EXPLORERS = {
@@ -62,7 +63,8 @@ def decoy_frame(folder: Path) -> dict[str, Any]:
 
     def scenario(key: tuple[Any, ...], rows: pd.DataFrame) -> dict[str, Any]:
         chosen = dict(zip(factors, key[:-1], strict=True))
-        decoy = dict.fromkeys([*parsed.carrier, parsed.decoy(chosen[parsed.cue])])
+        shown = parsed.decoy(chosen[parsed.cue])
+        decoy = {shown, *(parsed.carrier if shown not in BACKGROUND else [])}
         frame = np.reshape(frames["frame"][", ".join(chosen.values())], (side, side, 3))
         labels = [f"{factor.replace('_', ' ')} {value}" for factor, value in chosen.items()]
         return {

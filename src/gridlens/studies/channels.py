@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gridlens.studies.settings import part_of
+from gridlens.studies.settings import Study, part_of
 from gridlens.trajectories.frames import COLOURLESS, KEEP, Frames, shows
-from gridlens.trajectories.vocabulary import CHANNEL_OFFSETS, CHANNELS, OBJECTS
+from gridlens.trajectories.vocabulary import CHANNEL_OFFSETS, CHANNELS, COLOURS, OBJECTS, STATES
 
 
 def channel_edit(*channels: str) -> NDArray[Any]:
@@ -16,6 +16,15 @@ def channel_edit(*channels: str) -> NDArray[Any]:
     for name in channels:
         numbers[part_of(name)] = CHANNELS.index(name) - CHANNEL_OFFSETS[part_of(name)]
     return numbers
+
+
+def decoy_edit(study: Study, name: str, on_object: bool = False) -> NDArray[Any]:
+    """The numbers that put one of the study's decoys on a free cell, or on a real object."""
+    if not study.carrier or (on_object and part_of(name)):
+        return channel_edit(name)
+    # What is left where an object was has no state, and floor has no colour.
+    cleared = {"empty": [COLOURS[0], STATES[0]], "wall": [STATES[0]]}.get(name, [])
+    return channel_edit(*study.carrier, *cleared, name)
 
 
 def has_channel(frames: Frames, name: str) -> NDArray[np.bool_]:

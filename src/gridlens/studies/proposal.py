@@ -59,8 +59,11 @@ def as_factor(pair: Pair) -> Settings:
 
 
 def carrier_of(cue: Pair, world: Frames) -> list[str]:
-    """The rest of a decoy: that of the cue's object, or of the one that the mission fits best."""
-    if (factor := cue.factor).is_object:
+    """The rest of a decoy: that of the cue's object, or of the one that the mission fits best.
+
+    One kind of object becomes another in the object channel alone, as in the article.
+    """
+    if (factor := cue.factor).is_object and not {*factor.values} & {*BACKGROUND}:
         return []
     if factor.cell:
         thing = channels_of(world[factor.cell])
@@ -91,7 +94,7 @@ def outline(arena: Arena, cue: Pair, returns: Sequence[float]) -> Settings:
         "compare": [ACTIONS[each] for each in choices],
         "cue": name,
         "objects": sorted(channels, reverse=True),
-        "carrier": carrier_of(cue, scenes_of(arena.env, cue.clean, cue.step)[-1].world),
+        "carrier": carrier_of(cue, scenes_of(arena.env, cue.clean, 0)[0].world),
         "subsets": {name: {"cells": [[0, 0], [0, 1]]}} if channels else {},
         "edits": {FLIPPED: [change(*place) for place in places], "decoy": [[0, 0]]},
         "views": {"start": [], "decision": list(walk)} if walk else {"start": []},

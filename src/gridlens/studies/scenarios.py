@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gridlens.core.errors import GridlensError
 from gridlens.models.trials import Played, Trial, begin, shown
-from gridlens.studies.channels import channel_edit, has_channel
+from gridlens.studies.channels import channel_edit, decoy_edit, has_channel
 from gridlens.studies.settings import FLIPPED, Change, Study
 from gridlens.studies.variants import Variant, find_variants, pose_of
 from gridlens.trajectories.frames import BACKGROUND, Frames, put, shows
@@ -86,10 +86,12 @@ def object_of(change: Change, study: Study, variant: Variant) -> str:
 
 
 def apply_edit(frames: Frames, edit: Sequence[Change], study: Study, variant: Variant) -> Frames:
-    """A walk's frames with the edit's changes. A real object carries the cue's value itself."""
+    """A walk's frames with the edit's changes."""
     for change in edit:
-        at = change.frame, *change.cell
-        carrier = study.carrier if not change.put and shows(frames[at], BACKGROUND) else []
-        whole = [change.colour, STATES[0]] if change.colour else []
-        frames = put(frames, at, channel_edit(*carrier, *whole, object_of(change, study, variant)))
+        at, name = (change.frame, *change.cell), object_of(change, study, variant)
+        on_object = not shows(frames[at], BACKGROUND)
+        numbers = channel_edit(name) if change.put else decoy_edit(study, name, on_object)
+        frames = put(frames, at, numbers)
+        if change.colour:
+            frames = put(frames, at, channel_edit(change.colour, STATES[0]))
     return frames
