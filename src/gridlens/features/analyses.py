@@ -3,7 +3,8 @@
 from gridlens.core.analysis import Analysis, Cost, Figure
 from gridlens.core.claims import shipped
 from gridlens.core.entry import Output
-from gridlens.features.settings import Discovery
+from gridlens.core.errors import GridlensError
+from gridlens.features.settings import Dictionary, Discovery, Probes
 from gridlens.models.costs import probing_cost, steps_mb
 from gridlens.models.entries import STUDY_NEEDED, ModelEntry, on_study
 from gridlens.studies.settings import Subsets
@@ -24,6 +25,34 @@ def has_other_subsets(model: ModelEntry) -> bool:
 def discovery_cost(model: ModelEntry) -> Cost:
     settings = model.research.discovery
     return probing_cost(model, (1000 + 5 * settings.items) * settings.layouts, with_steps=True)
+
+
+def probes_cost(model: ModelEntry) -> Cost:
+    settings, shape = model.research.probes, model.shape
+    # Two models read eight steps of each episode.
+    windows, places = (
+        16 * settings.episodes,
+        (shape.layers + 1) * min(settings.tokens, shape.tokens),
+    )
+    passes = probing_cost(model, windows + 3 * places * settings.interventions, with_steps=True)
+    values = windows * places * shape.width
+    return Cost(passes.memory_mb + 8e-6 * values, passes.minutes + values / 1e7)
+
+
+def autoencoder_cost(model: ModelEntry) -> Cost:
+    settings, width = model.research.autoencoder, model.shape.width
+    steps, features = 8 * settings.episodes, settings.features or 4 * width
+    passes = probing_cost(model, 3 * steps, with_steps=True)
+    memory = 2e-5 * features * (steps + 5 * width) + 8e-6 * features**2
+    return Cost(passes.memory_mb + memory, passes.minutes + settings.steps * features * width / 2e8)
+
+
+def check_autoencoder(model: ModelEntry) -> None:
+    try:
+        if not model.awaited:
+            model.research.autoencoder.sizes(model.shape)
+    except GridlensError as error:
+        raise GridlensError(f"{model.place}.research.autoencoder.{error}") from None
 
 
 ANALYSES: list[Analysis[ModelEntry]] = [
@@ -168,6 +197,109 @@ ANALYSES: list[Analysis[ModelEntry]] = [
         ],
         claims=shipped("discovery_finds_features discovery_ranks_cue discovered_features_act"),
         cost=discovery_cost,
+    ),
+    Analysis(
+        part="probes",
+        scope="models",
+        help="What minigrid knows, read from each model's stream, and whether the model uses it.",
+        compute=f"{HERE}.probing:compute",
+        inputs=["model", "steps"],
+        settings=Probes,
+        tables=["probes", "best_probes"],
+        figures=[
+            Figure(
+                "best_probes",
+                "What the stream holds, and what the model uses",
+                "The first panel scores each known variable's best linear probe on held-out steps, "
+                "beside three controls. The second shows how far the action probabilities move "
+                "when the stream is moved along a probe to another value, beside equally long "
+                "moves in random directions. Layers and tokens were chosen on other steps. A task "
+                "with few layouts is split by episode, which says nothing about new layouts.",
+                ["best_probes"],
+                f"{HERE}.plot_probes:draw_best_probes",
+            ),
+            Figure(
+                "probe_map",
+                "Probes at each layer and token",
+                "Each probe's score on held-out steps, where 0 is chance and 1 is perfect. Layer 0 "
+                "holds the embeddings alone, and token −1 is the observation at which the model "
+                "decides. What an untrained model shows just as well was not learned.",
+                ["probes"],
+                f"{HERE}.plot_probes:draw_probe_map",
+                claims=["probes_beat_untrained", "probes_read_memory"],
+            ),
+        ],
+        claims=shipped(
+            "probes_beat_untrained probes_read_memory probed_directions_act "
+            "remembered_directions_act"
+        ),
+        cost=probes_cost,
+    ),
+    Analysis(
+        part="autoencoder",
+        scope="models",
+        help="A sparse autoencoder of each model's stream, beside simpler methods.",
+        compute=f"{HERE}.dictionary:compute",
+        inputs=["model", "steps", "play"],
+        settings=Dictionary,
+        reads=lambda model: model.pick("play_episodes"),
+        check=check_autoencoder,
+        tables=[
+            *("autoencoder_features", "feature_frames", "reconstructions", "splices"),
+            *("unit_scores", "superposition", "feature_pairs"),
+        ],
+        figures=[
+            Figure(
+                "reconstruction",
+                "How much the autoencoder keeps",
+                "The variance that it explains on held-out steps, and success in play when its "
+                "reconstruction replaces the stream at the last token. The controls are as many "
+                "principal components as it has active features, and the stream's mean. The last "
+                "panel counts features by how often they fire; a dead one never does.",
+                ["reconstructions", "splices", "autoencoder_features"],
+                f"{HERE}.plot_dictionary:draw_reconstruction",
+                claims=["autoencoder_keeps_play"],
+            ),
+            Figure(
+                "feature_frames",
+                "The features that matter most",
+                "A row shows the frames that excite one feature most. Its title gives the value of "
+                "a known variable that it best matches, with their correlation r on held-out steps, "
+                "and how far the action probabilities move when the feature is removed where it "
+                "fires, beside equally long moves in random directions. A feature may also stand "
+                "for earlier frames, the return or the mission, which are not drawn.",
+                ["autoencoder_features", "feature_frames"],
+                f"{HERE}.plot_dictionary:draw_top_features",
+            ),
+            Figure(
+                "unit_scores",
+                "Features beside components, neurons and probes",
+                "How well the best single unit of each kind tells a variable's values by one "
+                "threshold, on held-out steps. There are as many random directions as features. "
+                "A probe is fitted to the labels, so it shows how much there is to find. Where a "
+                "feature's bar is no longer than the others, the autoencoder is no better.",
+                ["unit_scores"],
+                f"{HERE}.plot_dictionary:draw_units",
+                claims=["features_beat_components"],
+            ),
+            Figure(
+                "superposition",
+                "Features against dimensions",
+                "Superposition shows as more features that two seeds both find than dimensions, "
+                "which are the principal components that hold 95% of the variance. The noise has "
+                "the stream's covariance and no features. An antipode is another feature at a "
+                "cosine under −0.9. In the last panel, a dot is a pair of values of known "
+                "variables, at the cosine between their best features.",
+                ["superposition", "feature_pairs"],
+                f"{HERE}.plot_dictionary:draw_superposition",
+                claims=["features_outnumber_dimensions", "opposed_features_antipodal"],
+            ),
+        ],
+        claims=shipped(
+            "autoencoder_keeps_play features_beat_components features_outnumber_dimensions "
+            "opposed_features_antipodal"
+        ),
+        cost=autoencoder_cost,
     ),
     Analysis(
         part="dynamics",

@@ -101,3 +101,89 @@ frequent_items_first:
   versus_control: above
   bounds: [-1, 1]
   spread: 0.3
+
+probes_beat_untrained:
+  stage: models
+  statement: Training makes the known variables easier to read from the stream.
+  measure: Held-out score of each variable's best probe, where 0 is chance and 1 is perfect, averaged over the variables.
+  control: The best probes of an untrained model of the same shape.
+  versus_control: above
+  margin: 0.05 # two untrained models differ by chance
+  cases: items
+  bounds: [-1, 1]
+  spread: 0.05
+
+probes_read_memory:
+  stage: models
+  statement: The stream holds an object that was seen and is now out of view.
+  measure: Held-out score of the best probe, for the remembered variable that leads its control most in validation.
+  control: The better of an untrained model and the model's own embeddings, which hold no earlier frame.
+  versus_control: above
+  margin: 0.1
+  cases: items
+  bounds: [-1, 1]
+  spread: 0.1
+
+probed_directions_act:
+  stage: models
+  statement: Moving the stream along some probe changes what the model does.
+  measure: Total variation of the action probabilities on held-out steps, for the probe before the last block that leads its control most in validation.
+  control: Twice that of equally long moves in random directions.
+  versus_control: above
+  margin: 0.01
+  cases: items
+  bounds: [0, null]
+  spread: 0.05
+
+remembered_directions_act:
+  stage: models
+  statement: Moving the stream along the probe of an object that is out of view changes what the model does.
+  measure: Total variation of the action probabilities on held-out steps, for the probe of a remembered variable before the last block that leads its control most in validation.
+  control: Twice that of equally long moves in random directions.
+  versus_control: above
+  margin: 0.01
+  cases: items
+  bounds: [0, null]
+  spread: 0.05
+
+autoencoder_keeps_play:
+  stage: models
+  statement: The model still plays well on the autoencoder's reconstruction.
+  measure: Success with the reconstruction spliced in, on the fresh layouts that the model wins unchanged.
+  control: The mean of the stream, spliced in.
+  at_least: 0.8
+  versus_control: above
+  cases: items
+  bounds: [0, 1]
+  spread: 0.1
+
+features_beat_components:
+  stage: models
+  statement: Single features of the autoencoder tell the known variables better than single principal components or neurons.
+  measure: Held-out score of the best feature for each value, averaged over the values and then the variables.
+  control: The same for principal components or for neurons, whichever is higher.
+  versus_control: above
+  margin: 0.05
+  cases: items
+  bounds: [-1, 1]
+  spread: 0.05
+
+features_outnumber_dimensions:
+  stage: models
+  statement: The stream holds more features than it has dimensions in use.
+  measure: Features that autoencoders from two seeds both find, for each of the principal components that hold 95% of the variance.
+  control: The same on Gaussian noise with the stream's covariance.
+  at_least: 1.25 # without superposition the ratio is just over 1, as 5% of the variance is left out
+  versus_control: above
+  bounds: [0, null]
+  spread: 0.5
+
+opposed_features_antipodal:
+  stage: models
+  statement: The autoencoder's features for the two values of a variable point in opposite directions.
+  measure: Cosine of the two features that correlate best with its values, for each known variable that has two.
+  control: The mean cosine of such features for values of different variables.
+  at_most: -0.5
+  versus_control: below
+  bounds: [-1, 1]
+  spread: 0.2

@@ -27,6 +27,7 @@ LEAST_LAYOUTS = 24
 # A value of a variable needs this many steps in each fold.
 LEAST_STEPS = 10
 BLOCKS = 12
+BLOCK_NAMES = [f"block {block}" for block in range(BLOCKS)]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,18 @@ class Labelled:
     def codes(self, variable: str) -> NDArray[Any]:
         """Each step's value as a number, or −1."""
         return self.variables[variable].cat.codes.to_numpy(np.intp)
+
+    def balance(self, codes: NDArray[Any], fold: str) -> NDArray[Any]:
+        """Weights of the fold's steps that sum to 1 for each code, and are 0 for −1."""
+        counted = self.fold(fold) & (codes >= 0)
+        counts = np.bincount(codes[counted], minlength=max(codes.max(), 0) + 1)
+        return counted / counts[codes].clip(1)
+
+    def by_block(self, values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        """The weighted mean of each block's steps; NaN where they have no weight."""
+        block = self.steps["block"].to_numpy()
+        sums, totals = (np.bincount(block, each, BLOCKS) for each in (values * weights, weights))
+        return sums / np.where(totals > 0, totals, np.nan)
 
 
 def episode_seeds(path: str | Path) -> list[int | None]:
@@ -120,6 +133,11 @@ def label_steps(card: Card, path: str | Path, episodes: int = 1000) -> Labelled:
     fold, block = dealt(np.repeat(layouts, counts) if by_layout else episode)
     # Episodes of one layout repeat each other, and a repeat would test nothing.
     kept = np.ones(len(fold), bool) if by_layout else first_in_fold(windows, fold)
+    if not by_layout:
+        logging.getLogger("gridlens").info(
+            "the folds are split by episode, since the layouts are few or not all known, so "
+            "scores say nothing about new layouts"
+        )
     about = {"episode": episode, "step": step, "mission": np.repeat(missions, counts)}
     table = pd.DataFrame(about | {"fold": np.array(list(FOLDS))[fold], "block": block})
     return Labelled(

@@ -33,9 +33,9 @@ def untrained_like(model: DecisionTransformer, seed: int) -> DecisionTransformer
         return DecisionTransformer(model.card).requires_grad_(False).to(model.items.device)
 
 
-def parts_of(windows: Windows, card: Card) -> Iterator[slice]:
+def parts_of(windows: int, card: Card) -> Iterator[slice]:
     size = max(1, TOKENS_AT_ONCE // card.architecture.tokens)
-    return (slice(start, start + size) for start in range(0, len(windows), size))
+    return (slice(start, start + size) for start in range(0, windows, size))
 
 
 @torch.inference_mode()
@@ -54,12 +54,12 @@ def last_activations(
             found[site].append(activations[:, -tokens:].to("cpu", copy=True))
         return activations
 
-    for part in parts_of(windows, model.card):
+    for part in parts_of(len(windows), model.card):
         model(windows[part], slice(-tokens, None), keep)
     return [torch.cat(found[site]).numpy() for site in sites]
 
 
-class Decisions:
+class Reruns:
     """Windows that are decided again with their last tokens changed. The others are run once."""
 
     @torch.inference_mode()
@@ -87,6 +87,8 @@ class Decisions:
         self, layer: int, token: int, moves: NDArray[Any], random: np.random.Generator
     ) -> NDArray[Any]:
         """Two rows: that, and the same for equally long moves, each in a random direction."""
+        if layer == len(self.model.blocks) and token != -1:
+            return np.zeros((2, len(moves)))  # nothing reads it
         lengths = np.linalg.norm(moves, axis=1, keepdims=True)
         others = lengths * unit(random.standard_normal(moves.shape, np.float32))
         return np.array([self.effect(layer, token, each) for each in (moves, others)])
