@@ -212,9 +212,11 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "What the stream holds, and what the model uses",
                 "The first panel scores each known variable's best linear probe on held-out steps, "
                 "beside three controls. The second shows how far the action probabilities move "
-                "when the stream is moved along a probe to another value, beside equally long "
-                "moves in random directions. Layers and tokens were chosen on other steps. A task "
-                "with few layouts is split by episode, which says nothing about new layouts.",
+                "when the stream is moved until a probe reads another value, along its weights or "
+                "along the difference of the two values' means, each beside equally long moves in "
+                "random directions. A probe that reads too little is not moved along. Layers and "
+                "tokens were chosen on other steps. A task with few layouts is split by episode, "
+                "which says nothing about new layouts.",
                 ["best_probes"],
                 f"{HERE}.plot_probes:draw_best_probes",
             ),
@@ -264,10 +266,10 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "feature_frames",
                 "The features that matter most",
                 "A row shows the frames that excite one feature most. Its title gives the value of "
-                "a known variable that it best matches, with their correlation r on held-out steps, "
-                "and how far the action probabilities move when the feature is removed where it "
-                "fires, beside equally long moves in random directions. A feature may also stand "
-                "for earlier frames, the return or the mission, which are not drawn.",
+                "a known variable that it best matches, with their correlation r on held-out "
+                "steps, and how far the action probabilities move when the feature is removed "
+                "where it fires, beside equally long moves in random directions. A feature may "
+                "also stand for earlier frames, the return or the mission, which are not drawn.",
                 ["autoencoder_features", "feature_frames"],
                 f"{HERE}.plot_dictionary:draw_top_features",
             ),

@@ -170,11 +170,12 @@ features_beat_components:
 
 features_outnumber_dimensions:
   stage: models
-  statement: The stream holds more features than it has dimensions in use.
+  statement: Training packs more features into the stream than it has dimensions in use.
   measure: Features that autoencoders from two seeds both find, for each of the principal components that hold 95% of the variance.
-  control: The same on Gaussian noise with the stream's covariance.
+  control: The same for an untrained model or for Gaussian noise with the stream's covariance, whichever is higher.
   at_least: 1.25 # without superposition the ratio is just over 1, as 5% of the variance is left out
   versus_control: above
+  margin: 0.25 # an untrained model inherits sparse features from its frames
   bounds: [0, null]
   spread: 0.5
 

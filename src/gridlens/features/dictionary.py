@@ -182,13 +182,13 @@ def study_dictionary(
         ),
         "feature_pairs": concept_pairs(concepts_of(data), matches, coder.directions.numpy()),
     }
-    ratios = (counts[name].features_a_dimension for name in ("model", "noise"))
+    ratio, *others = (each.features_a_dimension for each in counts.values())
     return Result(
         {name: table.assign(split=data.split) for name, table in tables.items()},
         [
             *play_measures(tables["splices"]),
             *unit_measures(tables["unit_scores"]),
-            Measure("features_outnumber_dimensions", "", *ratios),
+            Measure("features_outnumber_dimensions", "", ratio, max(others)),
             *antipodal_measures(tables["feature_pairs"]),
         ],
         {"site": site, "active": active},

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from gridlens.core.charts import colour_bar_above, heat_map
 from gridlens.core.effects import mean_interval
-from gridlens.core.style import BLUE, GREY, ORANGE, RED, SKY, legend, mark, panels
+from gridlens.core.style import BLUE, GREY, ORANGE, PURPLE, RED, SKY, legend, mark, panels
 from gridlens.core.tables import Tables
 
 SPLITS = {"layout": "held-out layouts", "episode": "held-out episodes of the same layouts"}
@@ -20,7 +20,12 @@ SCORES = {
     "untrained": ("untrained model", ORANGE),
     "shuffled": ("shuffled labels", GREY),
 }
-EFFECTS = {"effect": ("along the probe", RED), "effect_at_random": ("random directions", "#444444")}
+EFFECTS = {
+    "effect_of_weights": ("along the probe's weights", PURPLE),
+    "effect_of_weights_at_random": ("as far as that, at random", "#c4c4c4"),
+    "effect_of_means": ("along its values' means", RED),
+    "effect_of_means_at_random": ("as far as those, at random", "#444444"),
+}
 INTERVAL = {"95% interval": mark(line="-", lw=0.7)}
 
 
@@ -33,6 +38,7 @@ def interval_bars(
         rows.assign(**{hue: rows[hue].map(lambda name: looks[name][0])}),
         x=x,
         y="variable",
+        order=table["variable"].unique(),
         hue=hue,
         hue_order=[label for label, _ in looks.values()],
         palette=dict(looks.values()),

@@ -1,7 +1,7 @@
 """Linear probes: a logistic regression from activations to a variable."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from gridlens.core.errors import GridlensError
-from gridlens.core.vectors import unit
+
+Way = Literal["weights", "means"]
 
 
 class Probe(NamedTuple):
@@ -34,13 +35,18 @@ class Probe(NamedTuple):
         right = self.predict(activations[known]) == given[known]
         return above_chance(pd.Series(right).groupby(given[known]).mean().mean(), len(self.values))
 
-    def moves(self, activations: NDArray[Any], old: NDArray[Any], new: NDArray[Any]) -> Any:
-        """Along the weights that tell two values apart, to where the new one lies on average.
+    def moves(
+        self, activations: NDArray[Any], old: NDArray[Any], new: NDArray[Any], way: Way
+    ) -> NDArray[Any]:
+        """What makes the probe read the new value over the old as it does on average.
 
-        `old` and `new` index `values`.
+        `old` and `new` index `values`. The shortest such move is along the weights, and the one
+        that the variable itself makes is along the difference of the means.
         """
-        axis = unit(self.weights[new] - self.weights[old])
-        return axis * ((self.means[new] - activations) * axis).sum(axis=-1, keepdims=True)
+        normal = self.weights[new] - self.weights[old]
+        axis = normal if way == "weights" else self.means[new] - self.means[old]
+        gap, gain = ((each * normal).sum(-1) for each in (self.means[new] - activations, axis))
+        return axis * (gap / np.where(gain > 0, gain, np.inf))[..., None]
 
 
 def above_chance(accuracy: Any, values: int) -> Any:

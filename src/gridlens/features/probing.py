@@ -1,8 +1,10 @@
 """The target `probes`: where each known variable can be read, and whether the model uses it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain, product
+from operator import attrgetter
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Measure, Result, measures_of
 from gridlens.core.seeds import generator
 from gridlens.features.labelled import BLOCK_NAMES, Labelled, label_steps
-from gridlens.features.probes import Probe, above_chance, fit_probe
+from gridlens.features.probes import Probe, Way, above_chance, fit_probe
 from gridlens.features.settings import Probes
 from gridlens.features.streams import (
     Reruns,
@@ -26,10 +28,14 @@ from gridlens.models.network import DecisionTransformer
 from gridlens.models.store import load_model
 from gridlens.models.tokens import place_of
 
-SCORES, EFFECTS = ["score", "untrained", "shuffled"], ["effect", "effect_at_random"]
+SCORES = ["score", "untrained", "shuffled"]
+EFFECTS = {way: (f"effect_of_{way}", f"effect_of_{way}_at_random") for way in get_args(Way)}
+MEASURES = [*SCORES, *chain(*EFFECTS.values())]
 PLACE = ["variable", "layer", "token"]
 # A probe counts as acting if its effect is this many times that of random directions.
 TIMES_RANDOM = 2
+# A probe that scores less in validation has no direction to move along.
+READABLE = 0.2
 
 
 @dataclass
@@ -50,8 +56,28 @@ class Reading:
         self.test[name] = data.by_block(values, weights[1])
 
     @property
-    def lead(self) -> float:
-        return self.validation["effect"] - TIMES_RANDOM * self.validation["effect_at_random"]
+    def is_readable(self) -> bool:
+        return self.validation["score"] >= READABLE
+
+    def strength(self, way: Way) -> tuple[float, float]:
+        """For ranking: by how far it beats random directions, if it does, and then by effect."""
+        effect, at_random = (self.validation[name] for name in EFFECTS[way])
+        return max(effect - TIMES_RANDOM * at_random, 0), effect
+
+
+class Chosen(NamedTuple):
+    """One of a reading's measures."""
+
+    reading: Reading
+    name: str
+
+    @property
+    def validation(self) -> float:
+        return self.reading.validation[self.name]
+
+    @property
+    def test(self) -> NDArray[Any]:
+        return self.reading.test[self.name]
 
 
 def read_variable(
@@ -88,110 +114,108 @@ def intervene(
         name: (codes + random.integers(1, codes.max() + 1, len(codes))) % (codes.max() + 1)
         for name, codes in old.items()
     }
-    effects = np.zeros((len(readings), len(EFFECTS), len(data.steps)), np.float32)
+    trials = [(each, way) for each in readings for way in EFFECTS]
+    effects = np.zeros((len(trials), 2, len(data.steps)), np.float32)
     for part in parts_of(len(chosen), model.card):
         rows = chosen[part]
         reruns = Reruns(model, data.windows[rows], tokens)
-        for found, each in zip(effects, readings, strict=True):
+        for found, (each, way) in zip(effects, trials, strict=True):
             x, name = streams[each.layer][rows, each.token], each.variable
-            moves = each.probe.moves(x, old[name][rows], new[name][rows])
+            moves = each.probe.moves(x, old[name][rows], new[name][rows], way)
             found[:, rows] = reruns.effects(each.layer, each.token, moves, random)
     is_chosen = np.isin(np.arange(len(data.steps)), chosen)
-    for found, each in zip(effects, readings, strict=True):
+    for found, (each, way) in zip(effects, trials, strict=True):
         counted = is_chosen & (old[each.variable] >= 0)
         weights = [1.0 * (counted & data.fold(fold)) for fold in ("validation", "test")]
-        for name, values in zip(EFFECTS, found, strict=True):
+        for name, values in zip(EFFECTS[way], found, strict=True):
             each.note(name, data, values, *weights)
 
 
-def best_of(readings: list[Reading]) -> dict[str, tuple[Reading, str]]:
-    """For each measure of one variable, the reading that stands for it and its name there."""
+def highest(readings: list[Reading], name: str = "score") -> Chosen:
+    return Chosen(max(readings, key=lambda each: each.validation[name]), name)
 
-    def highest(name: str, among: list[Reading] = readings) -> tuple[Reading, str]:
-        return max(among, key=lambda each: each.validation[name]), name
 
-    # After the last block, a move changes the action logits directly.
-    inner = [each for each in readings if each.layer < readings[-1].layer]
-    acting = max(inner, key=lambda each: each.lead)
+def strongest(readings: list[Reading], ways: Iterable[Way], layers: int) -> list[Chosen]:
+    """An effect and its control, or nothing if no probe was moved along.
+
+    After the last block a move would change the logits directly, so that layer is left out.
+    """
+    moved = [each for each in readings if each.is_readable and each.layer < layers]
+    if not moved:
+        return []
+    reading, way = max(product(moved, ways), key=lambda pair: pair[0].strength(pair[1]))
+    return [Chosen(reading, name) for name in EFFECTS[way]]
+
+
+def best_of(readings: list[Reading], layers: int) -> dict[str, Chosen]:
+    """What stands for one variable, by measure."""
     return {
-        "score": highest("score"),
-        "embeddings": highest("score", [each for each in readings if not each.layer]),
-        "untrained": highest("untrained"),
-        "shuffled": (highest("score")[0], "shuffled"),
-        **{name: (acting, name) for name in EFFECTS},
+        "score": (best := highest(readings)),
+        "embeddings": highest([each for each in readings if not each.layer]),
+        "untrained": highest(readings, "untrained"),
+        "shuffled": best._replace(name="shuffled"),
+        **{each.name: each for way in EFFECTS for each in strongest(readings, [way], layers)},
     }
 
 
-def probe_measures(best: dict[str, dict[str, tuple[Reading, str]]]) -> Iterator[Measure]:
-    def test(variable: str, measure: str) -> NDArray[Any]:
-        reading, name = best[variable][measure]
-        return reading.test[name]
+def probe_measures(
+    best: dict[str, dict[str, Chosen]], readings: list[Reading], layers: int
+) -> Iterator[Measure]:
+    def measures(claim: str, value: Chosen, control: Chosen, times: int = 1) -> list[Measure]:
+        cases = [f"{value.reading.variable}, {block}" for block in BLOCK_NAMES]
+        return measures_of(claim, cases, value.test, times * control.test)
 
-    def validation(variable: str, measure: str) -> float:
-        reading, name = best[variable][measure]
-        return reading.validation[name]
-
-    def rival(variable: str) -> str:
-        return max(["untrained", "embeddings"], key=lambda each: validation(variable, each))
-
-    def acts(claim: str, variables: list[str]) -> list[Measure]:
-        name = max(variables, key=lambda each: best[each]["effect"][0].lead)
-        control = TIMES_RANDOM * test(name, "effect_at_random")
-        return measures_of(claim, cases(name), test(name, "effect"), control)
-
-    def cases(variable: str) -> list[str]:
-        return [f"{variable}, {block}" for block in BLOCK_NAMES]
-
-    means = [pd.DataFrame([test(each, name) for each in best]).mean() for name in SCORES[:2]]
-    yield from measures_of("probes_beat_untrained", BLOCK_NAMES, *means)
-    yield from acts("probed_directions_act", list(best))
-    if memories := [each for each in best if each.startswith(REMEMBERED)]:
-        name = max(
-            memories, key=lambda each: validation(each, "score") - validation(each, rival(each))
-        )
-        scores = test(name, "score"), test(name, rival(name))
-        yield from measures_of("probes_read_memory", cases(name), *scores)
-        yield from acts("remembered_directions_act", memories)
+    means = [pd.DataFrame([each[name].test for each in best.values()]).mean() for name in SCORES]
+    yield from measures_of("probes_beat_untrained", BLOCK_NAMES, means[0], means[1])
+    rivals = [
+        (each["score"], max(each["untrained"], each["embeddings"], key=attrgetter("validation")))
+        for name, each in best.items()
+        if name.startswith(REMEMBERED)
+    ]
+    if rivals:
+        pair = max(rivals, key=lambda pair: pair[0].validation - pair[1].validation)
+        yield from measures("probes_read_memory", *pair)
+    for claim, start in [("probed_directions_act", ""), ("remembered_directions_act", REMEMBERED)]:
+        among = [each for each in readings if each.variable.startswith(start)]
+        if found := strongest(among, EFFECTS, layers):
+            yield from measures(claim, found[0], found[1], TIMES_RANDOM)
 
 
 def probe_model(
     model: DecisionTransformer, data: Labelled, settings: Probes, seed: int = 0
 ) -> Result:
     """`seed` draws the untrained model."""
-    sites, tokens = stream_sites(model.card), model.card.architecture.tokens
     if data.variables.empty:
         raise Inapplicable("no known variable varies in the steps that can be held out")
+    sites, shape = stream_sites(model.card), model.card.architecture
     streams, untrained = (
-        last_activations(each, data.windows, sites, min(settings.tokens, tokens))
+        last_activations(each, data.windows, sites, min(settings.tokens, shape.tokens))
         for each in (model, untrained_like(model, seed))
     )
-    readings = {
-        name: list(read_variable(data, name, streams, untrained)) for name in data.variables
-    }
-    every = [each for group in readings.values() for each in group]
-    intervene(model, data, every, streams, settings.interventions)
-    best = {name: best_of(group) for name, group in readings.items()}
+    groups = {name: list(read_variable(data, name, streams, untrained)) for name in data.variables}
+    readings = list(chain(*groups.values()))
+    readable = [each for each in readings if each.is_readable]
+    intervene(model, data, readable, streams, settings.interventions)
+    best = {name: best_of(group, shape.layers) for name, group in groups.items()}
     probes = [
-        [each.variable, each.layer, each.token, place_of(tokens + each.token)[1]]
-        + [pd.Series(each.test[name]).mean() for name in SCORES + EFFECTS]
+        [each.variable, each.layer, each.token, place_of(shape.tokens + each.token)[1]]
+        + [pd.Series(each.test.get(name), dtype=float).mean() for name in MEASURES]
         + [list(data.variables[each.variable].cat.categories), each.probe.weights.tolist()]
-        for each in every
+        for each in readings
     ]
     blocks = [
-        [variable, reading.layer, reading.token, measure, block, value]
+        [variable, chosen.reading.layer, chosen.reading.token, measure, block, value]
         for variable, measures in best.items()
-        for measure, (reading, name) in measures.items()
-        for block, value in enumerate(reading.test[name])
+        for measure, chosen in measures.items()
+        for block, value in enumerate(chosen.test)
     ]
     tables = {
-        "probes": pd.DataFrame(
-            probes, columns=[*PLACE, "kind", *SCORES, *EFFECTS, "values", "weights"]
-        ),
+        "probes": pd.DataFrame(probes, columns=[*PLACE, "kind", *MEASURES, "values", "weights"]),
         "best_probes": pd.DataFrame(blocks, columns=[*PLACE, "measure", "block", "value"]),
     }
     return Result(
         {name: table.assign(split=data.split) for name, table in tables.items()},
-        list(probe_measures(best)),
+        list(probe_measures(best, readings, shape.layers)),
     )
 
 

@@ -98,13 +98,14 @@ def concept_pairs(
     """
     sizes = pd.Series([each.variable for each in concepts]).value_counts()
     rows = []
-    for (a, first), (b, second) in combinations(zip(concepts, matches.argmax(0), strict=True), 2):
+    best = zip(concepts, matches.argmax(axis=0), matches.max(axis=0), strict=True)
+    for (a, first, match), (b, second, other_match) in combinations(best, 2):
         within = "opposed" if sizes[a.variable] == 2 else "exclusive"
         relation = within if a.variable == b.variable else "unrelated"
         cosine = float(directions[first] @ directions[second])
-        rows.append([*a[:2], first, *b[:2], second, relation, cosine])
+        rows.append([*a[:2], first, *b[:2], second, relation, cosine, min(match, other_match)])
     ends = [f"{each}{name}" for each in ("", "other_") for name in ("variable", "value", "feature")]
-    return pd.DataFrame(rows, columns=[*ends, "relation", "cosine"])
+    return pd.DataFrame(rows, columns=[*ends, "relation", "cosine", "correlation"])
 
 
 def antipodal_measures(pairs: pd.DataFrame) -> Iterator[Measure]:
