@@ -71,7 +71,7 @@ def test_the_lowest_seeds_proposal_serves_all_unless_a_study_is_written(project)
 def test_the_default_target_makes_the_parts_that_a_model_asks_for_and_can_have(project):
     configure(project, plain=MODEL, unstudied=MODEL | {"study": "none", "research": {}})
     jobs = {job for job in project.pending_jobs("all") if job.startswith("research_")}
-    parts = ["attribution", "defence", "discovery"]
+    parts = ["attribution", "autoencoder", "defence", "discovery", "probes"]
     assert jobs == {f"research_{part}/unstudied-seed0" for part in parts}
 
 

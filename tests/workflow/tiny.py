@@ -23,6 +23,7 @@ ROOMS = "....#....\n" * 2 + ".........\n" + "....#....\n" * 2
 def everything(address, home):
     """A model with all research and figures, a sweep, a downloaded checkpoint and a world."""
     small_search = {"search": {"beam": 1}, "replays": {"episodes": 8}, "detector": {"episodes": 8}}
+    small_search |= {"probes": {"tokens": 1}, "autoencoder": {"steps": 20, "drawn": 1}}
     swept = {"decoys": {"share": 0.5}, "sweep": {"steps": [12, 24]}, "figures": False}
     world = {"map": str(home / "rooms.txt"), "routes": False, "options": False, "dimension": 256}
     return {

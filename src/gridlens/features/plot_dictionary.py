@@ -18,6 +18,7 @@ from gridlens.core.style import (
     PURPLE,
     full_width,
     legend,
+    mark,
     notice,
     panels,
 )
@@ -127,6 +128,7 @@ def draw_superposition(tables: Tables) -> Figure:
         counts.bar_label(bars, size="small", padding=2)
     counts.set(xlabel="count", ylabel="", xlim=(0, 1.3 * long["value"].max()))
     sns.barplot(census, x="antipodal", y="name", color=PURPLE, width=0.5, ax=antipodal)
+    antipodal.bar_label(antipodal.containers[0], fmt="{:.2f}", size="small", padding=2)
     antipodal.set(xlabel="share with an antipode", ylabel="", xlim=(0, 1))
     if len(pairs):
         pairs["name"] = pairs["relation"].map(lambda name: fill(RELATIONS[name], 13))
@@ -134,5 +136,5 @@ def draw_superposition(tables: Tables) -> Figure:
         strips(pairs, x="cosine", y="name", color=GREY, ax=cosines)
         mean_marks(pairs, x="cosine", y="name", ax=cosines)
     cosines.set(xlabel="cosine of two features", ylabel="", xlim=(-1.05, 1.05))
-    legend(figure)
+    legend(figure, {"a pair of values": mark(".", GREY)} if len(pairs) else {})
     return figure

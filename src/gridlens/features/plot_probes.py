@@ -22,9 +22,9 @@ SCORES = {
 }
 EFFECTS = {
     "effect_of_weights": ("along the probe's weights", PURPLE),
-    "effect_of_weights_at_random": ("as far as that, at random", "#c4c4c4"),
+    "effect_of_weights_at_random": ("random, as far as along the weights", "#c4c4c4"),
     "effect_of_means": ("along its values' means", RED),
-    "effect_of_means_at_random": ("as far as those, at random", "#444444"),
+    "effect_of_means_at_random": ("random, as far as along the means", "#444444"),
 }
 INTERVAL = {"95% interval": mark(line="-", lw=0.7)}
 
@@ -58,6 +58,7 @@ def draw_best_probes(tables: Tables) -> Figure:
     scores.set(xlabel="score: 0 is chance, 1 is perfect", xlim=(None, 1.02))
     interval_bars(effects, table, "value", "measure", EFFECTS)
     effects.set(xlabel="change in action probabilities", xlim=(0, None))
+    effects.locator_params(axis="x", nbins=4)
     legend(figure, INTERVAL, f"On {SPLITS[table['split'][0]]}")
     return figure
 
