@@ -7,7 +7,7 @@ from transformers import DecisionTransformerConfig, DecisionTransformerModel
 from gridlens.models.batches import Batches
 from gridlens.models.network import DecisionTransformer, Inputs
 from gridlens.models.settings import Recipe
-from gridlens.models.trainer import action_loss, learning_rate, new_model
+from gridlens.models.trainer import BATCHES_AHEAD, action_loss, learning_rate, new_model
 from gridlens.trajectories.steps import Steps
 
 
@@ -37,6 +37,9 @@ class PeerTrainer:
         )
         torch.manual_seed(seed)
         self.model = DecisionTransformerModel(config).to(self.device)
+        # It would also predict states and returns, which no loss reads.
+        self.model.predict_state = self.model.predict_return = nn.Identity()
+        self.upcoming: list[Inputs] = []
         matrices = [weight for weight in self.model.encoder.h.parameters() if weight.dim() == 2]
         others = [weight for weight in self.model.parameters() if weight not in set(matrices)]
         self.optimizer = torch.optim.AdamW(
@@ -59,7 +62,10 @@ class PeerTrainer:
         return output.action_preds[..., :-1].float()
 
     def advance(self) -> None:
-        inputs = Inputs.of(self.batches.training(self.step), self.device)
+        if not self.upcoming:
+            ahead = range(self.step, self.step + (BATCHES_AHEAD if self.device == "cpu" else 1))
+            self.upcoming = [Inputs.of(self.batches.training(step), self.device) for step in ahead]
+        inputs = self.upcoming.pop(0)
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate(self.recipe, self.step)
         self.optimizer.zero_grad()
