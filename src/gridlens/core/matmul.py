@@ -43,7 +43,7 @@ def onednn(x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool = False) -
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
-    """`torch.nn.functional.linear`, then ReLU if asked. If autograd records it, it is those two."""
+    """`torch.nn.functional.linear`, and ReLU if asked. Autograd gets the plain operators."""
     operands = (x, weight) if bias is None else (x, weight, bias)
     if (
         x.numel() * len(weight) < FAST_FROM

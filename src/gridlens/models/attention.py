@@ -103,6 +103,9 @@ def loops(size: int) -> tuple[Callable[..., None], ...]:
                     store(by_memory, (window, j, key_at), by_key)
                     store(by_memory, (window, j, value_at), by_value)
 
+    for loop in (score, mix, differentiate):
+        # Numba names its cache files after this. Jobs with other sizes may compile at this moment.
+        loop.__qualname__ = f"{loop.__name__}_{size}"
     return compiled(score), compiled(mix), compiled(differentiate)
 
 

@@ -18,7 +18,7 @@ SPARE_CONTEXT = 2
 # How often training should meet each situation.
 VISITS = 4
 FEWEST_STEPS = 2500
-# Steps of episodes, over all batches: about three minutes of one core.
+# Steps of episodes, over all batches: under two minutes of one core.
 MOST_WORK = MOST_FITTED_STEPS * Recipe().batch_size * (1 + SPARE_CONTEXT)
 # At the default width; a wider model gets less in proportion.
 LEARNING_RATE = 5e-3

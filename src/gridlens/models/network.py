@@ -181,9 +181,11 @@ class MissionReader(nn.Module):
     def gates(self, mission: Tensor, contents: Tensor) -> Tensor:
         """By mission, cell and gate, from 0 to 1: how well a cell's three numbers match."""
         channels = [contents[..., part].long() + at for part, at in enumerate(CHANNEL_OFFSETS)]
-        present = mission.new_zeros(*contents.shape[:2], len(CHANNELS))
-        present.scatter_(2, torch.stack(channels, 2), 1)
-        return (present @ self.query(mission).unflatten(1, (-1, GATES)) - 3).sigmoid()
+        # With the cells last, since the products are much faster along their longest side.
+        present = mission.new_zeros(len(contents), len(CHANNELS), contents.shape[1])
+        present.scatter_(1, torch.stack(channels, 1), 1)
+        asked = self.query(mission).unflatten(1, (-1, GATES))
+        return (asked.mT @ present - 3).sigmoid().mT.contiguous()
 
     def conditioning(self, inputs: Inputs, hook: Hook) -> Tensor:
         """What the mission adds to each observation token, by window and step."""
