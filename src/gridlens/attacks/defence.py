@@ -13,7 +13,7 @@ from gridlens.attacks.distractors import Distractors
 from gridlens.attacks.episodes import BUDGETS
 from gridlens.attacks.fading import fade
 from gridlens.attacks.tactics import Tactic
-from gridlens.attacks.view_decoys import RIVALS
+from gridlens.attacks.view_decoys import RIVALS, ViewDecoys
 from gridlens.core.seeds import generator
 from gridlens.models.arena import FIRST_FRESH_SEED, Arena
 from gridlens.models.network import LAST_TOKEN, DecisionTransformer
@@ -25,7 +25,7 @@ BATCH_SIZE, WARM_UP = 64, 50
 IMPORTED_RATE = 1e-3  # a trained model gets the learning rate of its own recipe
 # For each round and layout of the evaluation. If the task has more layouts to give than DIRECT,
 # those are played with a wrong step.
-LAYOUTS, DIRECT, UPDATES = 3, 2, 4
+LAYOUTS, DIRECT, UPDATES = 3, 2, 6
 # For each layout of a round and each size of attack. A task with few layouts gets more.
 TRIES, MOST_TRIES = 4, 96
 # The clean policy is taught at this temperature, so that its close calls become clear ones.
@@ -155,7 +155,9 @@ def defended(
             plain += [Lesson(each, *pair) for each in ended for pair in enumerate(each.logits)]
             tries = min(TRIES * LAYOUTS * layouts // len(seeds), MOST_TRIES)
             for kind in kinds if ended else []:
-                hard += mined(kind(student, ended), tries, random)
+                # Aiming decoys takes dozens of episodes in each layout.
+                routes = ended[:layouts] if kind is ViewDecoys else ended
+                hard += mined(kind(student, routes), tries, random)
         for _ in range(updates * bool(hard)):
             shares = (plain, BATCH_SIZE // 4), (hard, 3 * BATCH_SIZE // 4)
             teach(

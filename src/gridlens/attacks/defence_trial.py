@@ -87,8 +87,8 @@ def compute(job: Job) -> Result:
         play, attacks = read_table(job.inputs["play"]), read_table(job.inputs["attacks"])
         threats = set(attacks["attack"][attacks["outcome"] != "success"])
         study = job.parse(Study, "study") if job.settings["study"] else None
-        # Whoever wrote a study cares about its decoys, even if they lose no episode.
-        threats |= {ViewDecoys.name} if study and not study.chosen_on else set()
+        # A copy that is trained against distractors alone falls to decoys that the original bore.
+        threats |= {ViewDecoys.name} if study or Distractors.name in threats else set()
         kinds = [kind for kind in tactics_for(arena) if kind.name in threats]
         if not kinds:
             logging.getLogger("gridlens").warning("no attack was found, so none is trained against")

@@ -26,7 +26,7 @@ class Replays(Settings):
 
 
 class Defence(Settings):
-    rounds: int = Field(4, ge=1, le=1000)  # of attacking and then training
+    rounds: int = Field(6, ge=1, le=1000)  # of attacking and then training
 
 
 class GivenEdit(Settings):
