@@ -12,8 +12,9 @@ from benchmarks.harness import Comparison
 from benchmarks.world_communities import both
 
 NODES = 100_000
-# Of 13 settings tried at 6,000 nodes, only this one came within 0.01 of our AUC.
-LEAST = {"dim": 16, "num_walks": 5, "walk_length": 40, "window_size": 5}
+# Less than the peer needs to match our AUC, so the ratio is a lower bound. With 5 walks it passes
+# ours. Of 13 settings tried at 6,000 nodes, this dimension and window came closest for the time.
+LEAST = {"dim": 16, "num_walks": 3, "walk_length": 40, "window_size": 5}
 
 
 def through_the_workflow(edges: np.ndarray) -> float:
@@ -28,7 +29,7 @@ def through_the_workflow(edges: np.ndarray) -> float:
 def comparisons() -> Iterator[Comparison]:
     known = graphs.communities(NODES, seed=100)
     ours, peer = both(known, LEAST, nmi=False)
-    assert ours.auc >= peer.auc - 0.01, (ours, peer)
+    assert ours.auc >= peer.auc, (ours, peer)
     note = f"held-out links' AUC {ours.auc:.3f} against {peer.auc:.3f}; the peer has {LEAST}"
     work = f"embedding a graph of {NODES:,} nodes"
     yield Comparison(work, "PecanPy", ours.seconds, peer.seconds, 10, note)

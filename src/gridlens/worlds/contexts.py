@@ -53,37 +53,38 @@ def visited(walks: Array, total: int) -> tuple[Array, Array]:
 def sums_by_offset(
     walks: Array, labels: Array, xy: Array, numbering: Array, reach: int
 ) -> tuple[Array, Array]:
-    """With no jumps, a companion lies in a small square: count by its place there, unsorted."""
-    side, width = 2 * reach + 1, walks.shape[1]
-    middle = side * side // 2
-    cells, row_of = visited(walks, len(labels))
-    found, area = len(cells), side * side
-    later = np.zeros(found * area, np.uint32)
-    # A pair's place in `later` is the sum of a term for each end, modulo 2³².
+    """With no jumps, a companion lies in a small diamond: count by its place there, unsorted.
+
+    The places are numbered by x × reach + y × (reach + 1), which leaves no number unused.
+    """
+    middle, width = reach * (reach + 1), walks.shape[1]
+    # A wall's number is -1, as is an unvisited cell's row. Both find a spare last entry.
+    cells, row_of = visited(walks, len(labels) + 1)
+    later = np.zeros((len(cells) + 1, 2 * middle + 1), np.uint32)
+    flat = later.reshape(-1)
+    # A pair's index in `flat` is the sum of a term for each end, modulo 2³².
     firsts, seconds = np.zeros(width, np.uint32), np.zeros(width, np.uint32)
     for walk in walks:
         for step, cell in enumerate(walk):
-            code = xy[cell, 1] * side + xy[cell, 0]
-            firsts[step], seconds[step] = row_of[cell] * area + middle - code, code
+            code = xy[cell, 0] * reach + xy[cell, 1] * (reach + 1)
+            firsts[step], seconds[step] = row_of[cell] * later.shape[1] + middle - code, code
         for lag in range(1, reach + 1):
             ahead = seconds[lag:]
             for step in range(width - lag):
-                later[np.uint32(firsts[step] + ahead[step])] += 1
-    pairs = later.reshape(found, area)
-    sums = np.zeros((found, labels.shape[1]), np.float32)
-    counts, met = np.zeros(len(labels), np.uint32), np.zeros(side * side, np.uint32)
-    for row in range(found):
-        x, y, size = xy[cells[row], 0], xy[cells[row], 1], 0
+                flat[np.uint32(firsts[step] + ahead[step])] += 1
+    sums = np.zeros((len(cells), labels.shape[1]), np.float32)
+    counts, met = np.zeros(len(labels) + 1, np.uint32), np.zeros(later.shape[1], np.uint32)
+    for row, cell in enumerate(cells):
+        x, y, size = xy[cell, 0], xy[cell, 1], np.uint64(0)
         for down in range(max(-reach, -y), min(reach, numbering.shape[0] - y - 2) + 1):
             span = reach - abs(down)
             for across in range(max(-span, -x), min(span, numbering.shape[1] - x - 2) + 1):
-                other, offset = numbering[y + down + 1, x + across + 1], down * side + across
-                if other >= 0 and row_of[other] >= 0:
-                    met[size] = other
-                    counts[other] = (
-                        pairs[row, middle + offset] + pairs[row_of[other], middle - offset]
-                    )
-                    size += counts[other] > 0
+                other = numbering[np.uint32(y + down + 1), np.uint32(x + across + 1)]
+                offset = across * reach + down * (reach + 1)
+                count = later[row, np.uint32(middle + offset)]
+                count += later[row_of[other], np.uint32(middle - offset)]
+                met[size], counts[other] = other, count
+                size += np.uint64(count > 0)
         add_labels(sums[row], met[:size], counts, labels)
     return cells, sums
 
