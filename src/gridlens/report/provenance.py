@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,6 +33,15 @@ def current_commit(root: Path = ROOT) -> Commit | None:
 def job_records(contents: Contents, results: Path) -> list[Provenance]:
     stored = (read_provenance(results / file) for file in contents.provenance)
     return [record for record in stored if record]
+
+
+def by_warning(records: Iterable[Provenance]) -> dict[str, list[Provenance]]:
+    """Many seeds and jobs often give the same one."""
+    jobs: dict[str, list[Provenance]] = {}
+    for record in records:
+        for text in record["warnings"]:
+            jobs.setdefault(text, []).append(record)
+    return jobs
 
 
 def input_checksums(records: Sequence[Provenance], results: Path) -> list[list[str]]:

@@ -26,6 +26,7 @@ from gridlens.report.frames import frame_look
 from gridlens.report.player import first_mission
 from gridlens.report.prompts import examples
 from gridlens.report.provenance import (
+    by_warning,
     current_commit,
     input_checksums,
     job_records,
@@ -57,7 +58,7 @@ def environment(results: Path) -> jinja2.Environment:
         each.__name__: each
         for each in (
             *(*text.FILTERS, tally, by_entry, in_order, image_size, download, criterion),
-            *(measures_file, glossary.with_terms),
+            *(measures_file, by_warning, glossary.with_terms),
         )
     }
     templates.tests["finite"] = text.finite
