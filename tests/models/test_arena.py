@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from minigrid.core.world_object import Door, Floor, WorldObj
+from minigrid.core.world_object import Box, Door, Floor, Goal, WorldObj
 from minigrid.envs import EmptyEnv
 
 from gridlens.core.seeds import generator
@@ -12,7 +12,7 @@ from gridlens.models.trials import Edit, Trial
 from gridlens.models.windows import history_windows
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.tasks import stock_env
-from gridlens.trajectories.vocabulary import COLOURS, OBJECTS
+from gridlens.trajectories.vocabulary import ACTIONS, COLOURS, OBJECTS
 from tests.studies import agents
 
 
@@ -47,6 +47,11 @@ class PatchedObject(OwnLayout):
         tile = Floor()
         tile.can_overlap = lambda: self.step_count > 9
         return tile
+
+
+class HiddenGoal(OwnLayout):
+    def obstacle(self):
+        return Box("red", Goal())
 
 
 class OwnViews(OwnLayout):
@@ -142,6 +147,15 @@ def test_missions_are_read_as_in_a_plain_pass_when_the_memory_overflows(monkeypa
     for mission in (None, "please get a red key", None):
         for played in arena.play([Trial(seed, mission=mission) for seed in range(4)]):
             check(model, played)
+
+
+def test_what_comes_out_of_a_box_is_seen_where_it_came_out():
+    model = agents.untrained(1, Task(task=f"{__name__}:HiddenGoal"), width=8, context=3)
+    # The second opens the box in another cell, and then faces as the first does.
+    openings = [("toggle",), ("pickup", "right", "drop", "toggle", "left")]
+    trials = [Trial(0, opening=tuple(map(ACTIONS.index, each))) for each in openings]
+    for played in Arena(model, 0.9).play(trials):
+        check(model, played)
 
 
 def test_a_loop_is_written_out_and_not_played():

@@ -7,10 +7,12 @@ once for each layout and then copied, and draws no view twice. Any other is rese
 import io
 import pickle
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress
+from operator import is_not
 from typing import Any, NamedTuple
 
 from minigrid.core.grid import Grid
-from minigrid.core.world_object import Ball, Box, Door, Floor, Goal, Key, Lava, Wall, WorldObj
+from minigrid.core.world_object import Door, Floor, Goal, Lava, Wall, WorldObj
 from minigrid.envs.babyai.core.roomgrid_level import RoomGridLevel
 from minigrid.envs.babyai.core.verifier import Instr, ObjDesc
 from minigrid.envs.dynamicobstacles import DynamicObstaclesEnv
@@ -28,7 +30,6 @@ MOST_LAYOUTS, MOST_WORLDS = 4096, 4096  # whose starts, and whose views, are rem
 LAYOUT_METHODS = {"__init__", "_gen_grid", "_gen_mission", "gen_mission"}
 # What a step under those rules can change, and what it cannot.
 CHANGING, FIXED = (Grid, WorldObj, Instr, ObjDesc), (Wall, Lava, Floor, Goal)
-LOOSE = {Door, Key, Ball, Box}
 
 
 def is_stock(kind: type) -> bool:
@@ -91,14 +92,16 @@ class RememberedViews:
     """Stands in for `gen_obs` in a copy. `views` serves all copies with one layout and edits."""
 
     def __init__(self, env: MiniGridEnv, views: dict[Hashable, Any]) -> None:
-        self.env, self.views = env, views
+        self.env: Any = env
+        self.views = views
+        self.fixed = [each if type(each) in FIXED else None for each in env.grid.grid]
         self.cells: list[Any] = []
 
     def __call__(self) -> Any:
         env = self.env
         if env.grid.grid != self.cells:
-            self.cells = env.grid.grid.copy()
-            loose = [(at, each) for at, each in enumerate(self.cells) if type(each) in LOOSE]
+            self.cells = list(env.grid.grid)
+            loose = list(compress(enumerate(self.cells), map(is_not, self.cells, self.fixed)))
             self.doors = [each for _, each in loose if type(each) is Door]
             places = tuple([(at, each.type, each.color) for at, each in loose])
             self.by_pose = self.views.setdefault(places, {})
