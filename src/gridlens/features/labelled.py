@@ -70,7 +70,10 @@ def episode_seeds(path: str | Path) -> list[int | None]:
 def replay_all(
     steps: Steps, seeds: Sequence[int | None], rows: Sequence[slice]
 ) -> list[Replayed | None]:
-    env = make_env(steps.task) if any(seed is not None for seed in seeds) else None
+    try:
+        env, cause = make_env(steps.task), "they have no seed, or go otherwise with it"
+    except GridlensError as error:
+        env, cause = None, str(error)
     episodes = [
         replayed(env, seed, steps.frames[steps.frame[part]], steps.action[part])
         if env and seed is not None
@@ -79,8 +82,8 @@ def replay_all(
     ]
     if lost := episodes.count(None):
         logging.getLogger("gridlens").warning(
-            f"{lost:,} of {len(episodes):,} episodes have no seed, or go otherwise when they are "
-            "played again. Only what is carried and the mission's objects are known for those."
+            f"{lost:,} of {len(episodes):,} episodes cannot be played again, so only what is "
+            f"carried and the mission's objects are known for them: {cause}"
         )
     return episodes
 

@@ -61,6 +61,8 @@ def fit_probe(activations: NDArray[Any], labels: ArrayLike) -> Probe:
             f"a probe needs a row of activations for each label, not shapes {activations.shape} "
             f"and {given.shape}"
         )
+    if not np.isfinite(activations).all():
+        raise GridlensError("a probe needs finite activations")
     known = ~pd.isna(given)
     x, (values, codes) = activations[known], np.unique(given[known], return_inverse=True)
     if len(values) < 2:

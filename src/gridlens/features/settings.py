@@ -25,7 +25,7 @@ class Dictionary(Settings):
 
     episodes: int = Field(2000, ge=20, le=100_000)
     layer: int | None = Field(None, ge=1)  # the stream after this many blocks
-    features: int | None = Field(None, ge=2, le=65_536)
+    features: int | None = Field(None, ge=2, le=16_384)
     active: int | None = Field(None, ge=1, le=1024)  # the k of TopK
     steps: int = Field(1000, ge=1, le=1_000_000)
     drawn: int = Field(8, ge=1, le=64)  # features whose frames the figure shows
