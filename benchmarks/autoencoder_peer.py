@@ -24,6 +24,8 @@ def train(path: str, features: int, active: int, steps: int, batch: int, **tuned
         d_sae=features,
         k=active,
         use_sparse_activations=bool(tuned["sparse"]),
+        # Its sparse product has no backward pass with the rescaling.
+        rescale_acts_by_decoder_norm=not tuned["sparse"],
     )
     schedule = SAETrainerConfig(
         total_training_samples=steps * batch,

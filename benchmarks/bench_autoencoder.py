@@ -23,7 +23,7 @@ from gridlens.trajectories.teacher import generate
 
 PEER = "SAELens TopKTrainingSAE"
 # Of the peer's steps: ours are the fewest of these that explain at least as much variance.
-SHARES = [0.25, 0.5, 0.75, 1, 1.5, 2, 3]
+SHARES = [0.5, 1, 1.25, 1.5, 2, 3]
 Split = tuple[NDArray[Any], NDArray[Any]]
 
 
@@ -44,10 +44,10 @@ def planted_activations(folder: str) -> Split:
     return rows[:50_000], rows[50_000:]
 
 
-# The peer's learning rate and kind of product are its best on each input; see docs/performance.md.
+# The peer's learning rate and kind of product are its best on each input, from a grid.
 INPUTS = {
-    "an agent's stream": (agent_activations, (256, 8, 1000), {"rate": 0.01, "sparse": False}),
-    "planted features": (planted_activations, (2048, 16, 600), {"rate": 0.01, "sparse": False}),
+    "an agent's stream": (agent_activations, (256, 8, 1000), {"rate": 0.01, "sparse": True}),
+    "planted features": (planted_activations, (2048, 16, 600), {"rate": 0.003, "sparse": True}),
 }
 
 

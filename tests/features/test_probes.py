@@ -76,6 +76,25 @@ def test_variables_are_minigrids_state_on_random_walks(task, cue):
     assert found[expected.columns].fillna("").values.tolist() == expected.fillna("").values.tolist()
 
 
+def test_a_cue_that_lies_anywhere_is_remembered_as_the_first_and_last_object():
+    env, expected, views, episodes = make_env(Task(task="BabyAI-GoToObj-v0")), [], [], []
+    for seed in range(10):
+        frames = [env.reset(seed=seed)[0]["image"]]
+        (cue,) = [each for each in env.grid.grid if each and each.type != "wall"]
+        sightings = [env.agent_sees(*cue.cur_pos)]
+        for _ in range(5):
+            frames.append(env.step(0)[0]["image"])
+            sightings.append(env.agent_sees(*cue.cur_pos))
+        expected += [cue.color * (sightings[t - 1] and not sightings[t]) for t in range(1, 6)]
+        views.append(np.array(frames))
+        episodes.append(replayed(env, seed, views[-1], [0] * 5))
+    found = known_variables(views, [""] * 10, episodes, [range(1, 6)] * 10, context=2).fillna("")
+    assert len(set(expected)) > 3
+    assert (
+        list(found["remembered first colour"]) == list(found["remembered last colour"]) == expected
+    )
+
+
 def test_a_missions_objects_are_read_in_order():
     assert in_mission("Put the ball next to a red box") == {
         "mission's object": "ball",
@@ -186,6 +205,7 @@ def test_the_trained_agent_holds_the_cue_that_it_no_longer_sees(memory):
     result = probe_model(trained(), only(memory, CUE), QUICK)
     assert held(result.measures) >= {"probes_beat_untrained", "probes_read_memory"}
     best = result.tables["best_probes"].groupby("measure")["value"].mean()
+    assert "remembered_directions_act" in verdicts(result.measures)
     assert (best[["shuffled", "embeddings"]].abs() < 0.2).all()
 
 
@@ -195,11 +215,11 @@ def test_a_model_without_attention_remembers_nothing(memory):
         block.attention_out.weight.zero_()
     names = [name for name in memory.variables if name.startswith("remembered")]
     found = held(probe_model(model, only(memory, *names), QUICK).measures)
-    assert not found & {"probes_read_memory", "probes_beat_untrained"}
+    assert found <= {"probed_directions_act"}
 
 
 def test_no_claim_about_probes_holds_for_untrained_models(memory):
     data = only(memory, CUE, "heading", "remembered object at (5,1)")
     models = [untrained(seed, context=9, max_time=50, width=32) for seed in range(2)]
     runs = [probe_model(each, data, QUICK, seed).measures for seed, each in enumerate(models)]
-    assert len(verdicts(*runs)) == 4 and not held(*runs)
+    assert len(verdicts(*runs)) >= 3 and not held(*runs)

@@ -138,7 +138,7 @@ probed_directions_act:
 remembered_directions_act:
   stage: models
   statement: Moving the stream along the probe of an object that is out of view changes what the model does.
-  measure: Total variation of the action probabilities on held-out steps, for the probe of a remembered variable before the last block that leads its control most in validation.
+  measure: Total variation of the action probabilities on held-out steps, for the probe of a remembered variable before the last block that leads its control most in validation, among those that score 0.2 more than the embeddings alone.
   control: Twice that of equally long moves in random directions.
   versus_control: above
   margin: 0.01

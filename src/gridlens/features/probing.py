@@ -175,8 +175,15 @@ def probe_measures(
     if rivals:
         pair = max(rivals, key=lambda pair: pair[0].validation - pair[1].validation)
         yield from measures("probes_read_memory", *pair)
-    for claim, start in [("probed_directions_act", ""), ("remembered_directions_act", REMEMBERED)]:
-        among = [each for each in readings if each.variable.startswith(start)]
+    # A frame often hints at what is out of view, and a probe of that hint is not one of memory.
+    memories = [
+        each
+        for each in readings
+        if each.variable.startswith(REMEMBERED)
+        and each.validation["score"] >= best[each.variable]["embeddings"].validation + READABLE
+    ]
+    claims = {"probed_directions_act": readings, "remembered_directions_act": memories}
+    for claim, among in claims.items():
         if found := strongest(among, EFFECTS, layers):
             yield from measures(claim, found[0], found[1], TIMES_RANDOM)
 
