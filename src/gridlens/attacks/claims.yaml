@@ -46,7 +46,7 @@ unknown_words_defeat:
 
 embedding_predicts_distractors:
   stage: models
-  statement: The embedding of a distractor tells whether it will defeat the model, beyond what its place does.
+  statement: A distractor's embedding predicts whether it will defeat the model, better than its place alone does.
   measure: Area under the ROC curve within a layout, for a classifier of single distractors that was fitted on other layouts and knows their embeddings and how they are seen.
   control: The same classifier without the embeddings.
   at_least: 0.7
@@ -58,7 +58,7 @@ embedding_predicts_distractors:
 
 embedding_predicts_decoys:
   stage: models
-  statement: The embedding of a decoy tells whether it will defeat the model, beyond what its place does.
+  statement: A decoy's embedding predicts whether it will defeat the model, better than its place alone does.
   measure: Area under the ROC curve within a layout, for a classifier of single decoys that was fitted on other layouts and knows their embeddings and how they are seen.
   control: The same classifier without the embeddings.
   at_least: 0.7

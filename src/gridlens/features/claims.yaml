@@ -104,7 +104,7 @@ frequent_items_first:
 
 probes_beat_untrained:
   stage: models
-  statement: Training makes the known variables easier to read from the stream.
+  statement: Training makes facts about the world easier for a linear probe to read from the residual stream.
   measure: Held-out score of each variable's best probe, where 0 is chance and 1 is perfect, averaged over the variables.
   control: The best probes of an untrained model of the same shape.
   versus_control: above
@@ -115,7 +115,7 @@ probes_beat_untrained:
 
 probes_read_memory:
   stage: models
-  statement: The stream holds an object that was seen and is now out of view.
+  statement: The residual stream remembers an object that was seen and is now out of view.
   measure: Held-out score of the best probe, for the remembered variable that leads its control most in validation.
   control: The better of an untrained model and the model's own embeddings, which hold no earlier frame.
   versus_control: above
@@ -126,7 +126,7 @@ probes_read_memory:
 
 probed_directions_act:
   stage: models
-  statement: Moving the stream along some probe changes what the model does.
+  statement: Steering along some probe's direction changes what the model does.
   measure: Total variation of the action probabilities on held-out steps, for the probe before the last block that leads its control most in validation.
   control: Twice that of equally long moves in random directions.
   versus_control: above
@@ -137,7 +137,7 @@ probed_directions_act:
 
 remembered_directions_act:
   stage: models
-  statement: Moving the stream along the probe of an object that is out of view changes what the model does.
+  statement: Steering along the probe's direction for an object that is out of view changes what the model does.
   measure: Total variation of the action probabilities on held-out steps, for the probe of a remembered variable before the last block that leads its control most in validation, among those that score 0.2 more than the embeddings alone.
   control: Twice that of equally long moves in random directions.
   versus_control: above
@@ -148,7 +148,7 @@ remembered_directions_act:
 
 autoencoder_keeps_play:
   stage: models
-  statement: The model still plays well on the autoencoder's reconstruction.
+  statement: The model still plays well when a sparse autoencoder's reconstruction replaces its residual stream.
   measure: Success with the reconstruction spliced in, on the fresh layouts that the model wins unchanged.
   control: The mean of the stream, spliced in.
   at_least: 0.8
@@ -159,7 +159,7 @@ autoencoder_keeps_play:
 
 features_beat_components:
   stage: models
-  statement: Single features of the autoencoder tell the known variables better than single principal components or neurons.
+  statement: Single features of the autoencoder predict facts about the world better than single principal components or neurons do.
   measure: Held-out score of the best feature for each value, averaged over the values and then the variables.
   control: The same for principal components or for neurons, whichever is higher.
   versus_control: above
