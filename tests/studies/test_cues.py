@@ -9,7 +9,8 @@ from minigrid.core.world_object import Ball, Door
 
 from gridlens import api
 from gridlens.attacks.decoy_sets import decoy_sets
-from gridlens.attacks.decoys import adversaries, decoy_map
+from gridlens.attacks.decoys import adversaries, decoy_map, decoy_tables
+from gridlens.attacks.evidence import decoy_measures
 from gridlens.attacks.search import search
 from gridlens.attacks.settings import Search
 from gridlens.core.errors import GridlensError, Inapplicable
@@ -117,6 +118,17 @@ def test_colours_get_a_geometry_but_no_claim_about_objects(steps):
     members = feature_tables(embeddings, experiment.study)["components"]
     assert set(members["channel"]) == {"green", "blue"}
     assert not list(geometry_measures(embeddings, experiment.study, steps))
+
+
+def test_bare_floor_is_no_decoy_and_tests_no_claim():
+    name, given = settings("presence")
+    model = agents.stored(name)
+    middle = api.load_study(model, given).original.mean()
+    model.readout.bias.data[ACTIONS.index("left")] -= middle
+    experiment = api.load_study(model, given)
+    measures = decoy_measures(experiment, decoy_tables(experiment))
+    absent, present = (each.value for each in measures if each.claim == "decoys_restore")
+    assert experiment.testable.all() and np.isfinite(absent) and np.isnan(present)
 
 
 def test_only_the_model_that_the_cells_were_chosen_on_is_not_a_test():

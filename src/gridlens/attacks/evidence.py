@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gridlens.core.job import Measure
 from gridlens.studies.experiment import Experiment
 from gridlens.studies.settings import Cell
+from gridlens.trajectories.frames import BACKGROUND
 
 # As a share of the flip. Any smooth model adds up effects that are smaller, so their ratios would
 # meet a claim even where decoys do nothing of note.
@@ -87,6 +88,12 @@ def decoy_measures(experiment: Experiment, tables: Mapping[str, pd.DataFrame]) -
                 unlike(strongest, singles.min(axis=0)),
                 unlike(strongest, elsewhere).mean(axis=0),
             )
+    # Where the cue is an object's presence and the object is there, the decoy is bare floor.
+    shown = [change.put for change in study.edits[study.joint] if change.put]
+    shows_something = [
+        bool({study.decoy(cue), *shown} - {*BACKGROUND}) for cue in experiment.labels[study.cue]
+    ]
+    is_decoy = np.array(shows_something) & (not covered_cells(experiment))
     for claim, (values, controls) in measures.items():
-        meaningful = (sizeable | (claim == "decoys_restore")) & (not covered_cells(experiment))
+        meaningful = (sizeable | (claim == "decoys_restore")) & is_decoy
         yield from experiment.measures(claim, np.where(meaningful, values, np.nan), controls)

@@ -69,6 +69,8 @@ def sweep_returns(experiment: Experiment, settings: Returns) -> Result:
     ]
     moves = np.ptp(curves, axis=1) >= MIN_CONTROL_GAP
     testable = moves & experiment.testable.reshape(len(scenarios), -1).any(axis=1)
+    if study.chosen_on:  # nobody chose its decision as one that the return governs
+        testable &= curves.min(axis=1) * curves.max(axis=1) < 0
     return Result(
         {
             "return_sweep": table.assign(logit_diff=curves.ravel(), untrained=controls[0].ravel()),
