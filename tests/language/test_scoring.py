@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from gridlens.core import matmul
 from gridlens.language import network, tree, tree_network
 from gridlens.language.model import LanguageModel
+from gridlens.language.queries import Edit, Query
 from gridlens.language.tree_network import TREE_TYPES, TreeNetwork
 from tests.language.tiny_models import ARCHITECTURES, WINDOW, WORDS, Plain, logprobs
 
@@ -42,6 +43,19 @@ def test_long_texts_run_a_head_at_a_time_with_the_same_scores(tiny, architecture
     model, plain = LanguageModel(tiny(architecture), device="cpu"), Plain(tiny(architecture))
     pairs = [(LONG + f" {WORDS}" * 5, f" {word} {WORDS}") for word in ("key", "ball")]
     assert logprobs(model, pairs) == pytest.approx([plain.score(*pair) for pair in pairs], abs=1e-3)
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "gemma2"])
+def test_a_score_has_the_gradient_of_a_plain_pass(tiny, architecture, monkeypatch):
+    monkeypatch.setitem(network.HEAD_SLICE, "cpu", 100)
+    model, plain = LanguageModel(tiny(architecture), device="cpu"), Plain(tiny(architecture))
+    tokens = tuple(plain.tokens(LONG))
+    nudge = torch.zeros(len(tokens) - 1, 32, requires_grad=True)
+    ours = model.network.scores([Query(tokens, 5, edits=[Edit("embedding", 0, 0, nudge)])])
+    with plain.module.get_input_embeddings().register_forward_hook(lambda *x: x[2] + nudge):
+        theirs = plain.logprob(tokens, 5)
+    gradients = (torch.autograd.grad(score.sum(), nudge) for score in (ours, theirs))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
 phrases = st.lists(st.sampled_from([f" {word}" for word in WORDS.split()[:3]]), max_size=9)

@@ -106,9 +106,9 @@ def sums_by_walk(walks: Array, repeats: Array, sizes: Array, labels: Array) -> t
             visits[row] += times
             for column in range(len(total)):
                 sums[row, column] += times * total[column]
-    for row, cell in enumerate(cells):
+    for place, cell in enumerate(cells):
         for column in range(len(total)):
-            sums[row, column] -= visits[row] * labels[cell, column]
+            sums[place, column] -= visits[place] * labels[cell, column]
     return cells, sums
 
 
