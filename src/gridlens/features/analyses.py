@@ -269,7 +269,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "a known variable that it best matches, with their correlation r on held-out "
                 "steps, and how far the action probabilities move when the feature is removed "
                 "where it fires, beside equally long moves in random directions. A feature may "
-                "also stand for earlier frames, the return or the mission, which are not drawn.",
+                "also stand for earlier frames or the return, which are not drawn.",
                 ["autoencoder_features", "feature_frames"],
                 f"{HERE}.plot_dictionary:draw_top_features",
             ),

@@ -14,8 +14,8 @@ from gridlens.core.matmul import linear
 from gridlens.core.seeds import generator
 
 BATCH = 256
-# For unit vectors in a stream of width 1; a coordinate shrinks with the root of the width.
-LEARNING_RATE = 0.08
+# Over the root of the number of features: in a large dictionary, a high rate kills many.
+LEARNING_RATE = 0.16
 # In the first half of training, features that stayed silent for so many steps start again.
 PATIENCE = 50
 GROUP = 8
@@ -117,7 +117,7 @@ def train_autoencoder(
         found, errors, firing = gradients(coder, batch)
         # The part along a direction would only change its length.
         found[2].addcmul_(directions, (found[2] * directions).sum(1, keepdim=True), value=-1)
-        rate = LEARNING_RATE / width**0.5 * min(1, step / 20, 2 * (1 - (step - 1) / steps))
+        rate = LEARNING_RATE / features**0.5 * min(1, step / 20, 2 * (1 - (step - 1) / steps))
         options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0}
         options |= {"lr": rate, "fused": True, "amsgrad": False, "maximize": False}
         adam(weights, found, first, second, [], counts, **options)

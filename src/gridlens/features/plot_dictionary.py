@@ -1,7 +1,7 @@
 """Figures of the autoencoder."""
 
 import math
-from textwrap import fill
+from textwrap import fill, wrap
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,9 @@ RELATIONS = {
     "unrelated": "different variables",
 }
 FRAME_INCHES = 0.7
+LETTERS_AN_INCH = 16
+# A weaker correlation is not named, since the best of many is never zero.
+LEAST_MATCH = 0.2
 
 
 def draw_reconstruction(tables: Tables) -> Figure:
@@ -78,15 +81,19 @@ def draw_frames(features: pd.DataFrame, frames: pd.DataFrame) -> Figure:
     """A row for each of these rows of `autoencoder_features`, from the table `feature_frames`."""
     columns = min(frames.groupby("feature").size().max(), int(full_width() / FRAME_INCHES))
     width = min(full_width(), 1.2 * max(columns, 3))
-    figure = Figure((width, len(features) * (width / columns + 0.45)), layout="constrained")
+    has_missions, side = frames["mission"].nunique() > 1, width / columns
+    height = len(features) * (side + 0.45 + 0.3 * has_missions)
+    figure = Figure((width, height), layout="constrained")
     bands = figure.subfigures(len(features), squeeze=False).flat
     for band, row in zip(bands, features.itertuples(), strict=True):
         title = f"Feature {row.feature} fires at {row.frequency:.0%} of steps"
-        if pd.notna(row.variable):
-            title += f"; {row.variable} is {row.value} (r = {row.correlation:z.2f})"
+        if row.correlation >= LEAST_MATCH:
+            title += f"; {row.variable} is {row.value} (r = {row.correlation:.2f})"
+        else:
+            title += "; it matches no known variable"
         if pd.notna(row.effect):
             title += f"; effect {row.effect:.2f} (at random {row.effect_at_random:.2f})"
-        band.suptitle(fill(title, int(17 * width)), size="small", x=0.01, ha="left")
+        band.suptitle(fill(title, int(LETTERS_AN_INCH * width)), size="small", x=0.01, ha="left")
         grid = band.subplots(1, columns, squeeze=False)[0]
         shown = frames[frames["feature"] == row.feature][:columns]
         for axes in grid[len(shown) :]:
@@ -94,7 +101,9 @@ def draw_frames(features: pd.DataFrame, frames: pd.DataFrame) -> Figure:
         for axes, frame in zip(grid, shown.itertuples(), strict=False):
             cells = np.frombuffer(frame.observation, np.uint8)
             draw_grid(axes, cells.reshape(math.isqrt(len(cells) // 3), -1, 3))
-            axes.set_xlabel(f"step {frame.step}", size="small", labelpad=1)
+            mission = wrap(frame.mission * has_missions, int(LETTERS_AN_INCH * side), max_lines=3)
+            label = "\n".join([f"step {frame.step}", *mission])
+            axes.set_xlabel(label, size="small", labelpad=1, parse_math=False)
     return figure
 
 

@@ -67,7 +67,7 @@ def draw_probe_map(tables: Tables) -> Figure:
     table = tables["probes"]
     variables, tokens = table["variable"].unique(), table.drop_duplicates("token")
     titles = {"score": "the model", "untrained": "untrained model"}
-    height = len(tokens) * (0.6 + 0.16 * len(variables))
+    height = 0.6 + len(tokens) * (0.6 + 0.16 * len(variables))
     figure, grid = panels(
         len(tokens), 2, height=height, sharey=True, squeeze=False, least=2.5, together="columns"
     )
