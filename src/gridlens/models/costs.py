@@ -15,8 +15,6 @@ GPU_SPEED = 50
 ATTENTION_SCORE = 240
 # On that core, for a training step of any size: drawing the batch, dispatch and the optimiser.
 STEP_SECONDS = 0.012
-# Forward and backward would be three, but attention is faster in training than in analysis.
-PASSES_A_STEP = 2.25
 # The curves score 512 held-out windows 41 times.
 CURVE_WINDOWS = 21_000
 # Of an episode in play, on average.
@@ -65,7 +63,8 @@ def training_mb(recipe: Recipe, dataset: Dataset) -> float:
 
 
 def training_minutes(recipe: Recipe, dataset: Dataset) -> float:
-    windows = PASSES_A_STEP * recipe.steps * recipe.batch_size + CURVE_WINDOWS
+    # The backward pass costs twice the forward one.
+    windows = 3 * recipe.steps * recipe.batch_size + CURVE_WINDOWS
     passes = pass_seconds(recipe, windows) / (GPU_SPEED if recipe.device == "cuda" else 1)
     return 3 + (recipe.steps * STEP_SECONDS + passes) / 60 + dataset.episodes / 5e6
 

@@ -100,8 +100,6 @@ class Block(nn.Module):
         self.mlp_in, self.mlp_out = Linear(width, hidden, bias=not gated), Linear(hidden, width)
         self.gate = Linear(width, hidden, bias=False) if gated else None
         self.gated_bias = nn.Parameter(torch.zeros(hidden)) if gated else None
-        # Takes the place of `attend` during a long run of training: see attention.py.
-        self.fused_attention: Callable[..., Tensor] | None = None
 
     def attend(
         self, normed: Tensor, mask: Tensor, wanted: slice, past: Past | None, hook: Hook
@@ -122,24 +120,13 @@ class Block(nn.Module):
         heads = torch.bmm(pattern.flatten(0, 1), values).unflatten(0, (-1, self.heads))
         return hook(f"{self.layer}.heads", heads.transpose(1, 2))
 
-    def project(self, normed: Tensor, wanted: slice) -> list[Tensor]:
-        """The wanted tokens' queries, and all keys and values, in as few products as can be."""
-        if wanted != EVERY_TOKEN:
-            return [self.query(normed[:, wanted]), self.key_value(normed)]
-        weight = torch.cat([self.query.weight, self.key_value.weight])
-        bias = torch.cat([self.query.bias, self.key_value.bias])
-        return [FastLinear.apply(normed, weight, bias)]
-
     def forward(
         self, residual: Tensor, mask: Tensor, wanted: slice, past: Past | None, hook: Hook
     ) -> Tensor:
         """The stream after this block, at the `wanted` tokens only."""
         residual = hook(f"{self.layer}.residual", residual)
         normed = self.attention_norm(residual)
-        if self.fused_attention and hook is unhooked and past is None:
-            heads = self.fused_attention(self.heads, wanted, *self.project(normed, wanted))
-        else:
-            heads = self.attend(normed, mask, wanted, past, hook).flatten(2)
+        heads = self.attend(normed, mask, wanted, past, hook).flatten(2)
         attended = hook(f"{self.layer}.attention", self.attention_out(heads))
         residual = residual[:, wanted] + attended
 
@@ -221,11 +208,6 @@ class DecisionTransformer(nn.Module):
         blank = np.zeros((card.task.view_size, card.task.view_size, 3), int)
         self.register_buffer("first_items", torch.tensor(frame_items(blank)).flatten(), False)
         self.register_buffer("mask", torch.full((tokens, tokens), -torch.inf).triu(1), False)
-
-    def fuse_attention(self, attention: Callable[..., Tensor] | None) -> None:
-        for block in self.blocks:
-            assert isinstance(block, Block)
-            block.fused_attention = attention
 
     def present_items(self, frames: Tensor) -> Tensor:
         """For each frame, 1 at each vocabulary item that it holds and 0 elsewhere."""

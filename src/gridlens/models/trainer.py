@@ -29,25 +29,11 @@ WARM_UP_SHARE = 0.03
 FRAME_BUCKET = 32
 # Batches drawn in a row find their code in the cache, and take a third of the time.
 BATCHES_AHEAD = 16
-# Loading compiled attention takes most of a second, which a run repays once its blocks have put out
-# so many numbers: about 500 steps at the default size.
-COMPILED_FROM = 10**8
-# Its loops run on one thread, and hold a head's features in registers.
-MOST_COMPILED_THREADS, LARGEST_COMPILED_HEAD = 2, 128
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
     warming = min(1.0, (step + 1) / (WARM_UP_SHARE * recipe.steps + 1))
     return recipe.learning_rate * warming * (0.51 + 0.49 * math.cos(math.pi * step / recipe.steps))
-
-
-def repays_compiling(recipe: Recipe) -> bool:
-    return (
-        recipe.steps * recipe.batch_size * recipe.tokens * recipe.width * recipe.layers
-        >= COMPILED_FROM
-        and recipe.threads <= MOST_COMPILED_THREADS
-        and recipe.width // recipe.heads <= LARGEST_COMPILED_HEAD
-    )
 
 
 @contextmanager
@@ -94,10 +80,6 @@ class Trainer:
             self.weights["channels"] = nn.Parameter(channels)
 
         on_gpu = self.device == "cuda"
-        if not on_gpu and repays_compiling(recipe):
-            from gridlens.models.attention import CompiledAttention
-
-            self.model.fuse_attention(CompiledAttention.apply)
         matrices = [weight for weight in self.model.blocks.parameters() if weight.dim() == 2]
         others = [weight for weight in self.weights.values() if weight not in set(matrices)]
         self.optimizer = ClippedAdamW(matrices, others, recipe.weight_decay)
@@ -165,7 +147,6 @@ class Trainer:
     def finished_model(self) -> DecisionTransformer:
         """A copy that needs no centring: each cell has one state, so states carry the mean."""
         model = copy.deepcopy(self.model).requires_grad_(False)
-        model.fuse_attention(None)
         cells = model.card.task.view_size**2
         model.items.copy_(self.item_embeddings())
         by_place(model.items)[-len(STATES) :] -= self.centre @ model.items / cells
