@@ -6,15 +6,15 @@ from gridlens.trajectories.settings import Dataset
 
 # Processor milliseconds for a training step, measured on one core of an AMD EPYC.
 MEASURED = [
-    ({"context": 2}, 3),
-    ({"context": 9}, 7),
-    ({"context": 25}, 16),
-    ({"context": 50}, 44),
-    ({"context": 100}, 160),
-    ({"context": 100, "heads": 8, "batch_size": 16}, 102),
-    ({"context": 250, "batch_size": 8}, 106),
-    ({"context": 512, "batch_size": 4}, 307),
-    ({"context": 50, "width": 256, "layers": 3, "heads": 8, "batch_size": 16}, 139),
+    ({"context": 2}, 6),
+    ({"context": 9}, 12),
+    ({"context": 25}, 38),
+    ({"context": 50}, 70),
+    ({"context": 100}, 325),
+    ({"context": 100, "heads": 8, "batch_size": 16}, 231),
+    ({"context": 250, "batch_size": 8}, 177),
+    ({"context": 512, "batch_size": 4}, 378),
+    ({"context": 50, "width": 256, "layers": 3, "heads": 8, "batch_size": 16}, 202),
 ]
 
 

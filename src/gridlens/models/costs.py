@@ -14,7 +14,7 @@ GPU_SPEED = 50
 # Masking, normalising and copying one attention score takes as long as this many of those.
 ATTENTION_SCORE = 240
 # On that core, for a training step of any size: drawing the batch, dispatch and the optimiser.
-STEP_SECONDS = 0.012
+STEP_SECONDS = 0.015
 # The curves score 512 held-out windows 41 times.
 CURVE_WINDOWS = 21_000
 # Of an episode in play, on average.
