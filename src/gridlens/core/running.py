@@ -1,5 +1,6 @@
 """Running one job: its log, its plain errors, its outputs and the record of what made them."""
 
+import gc
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ from gridlens.core.privacy import redacted
 LOGGER = logging.getLogger("gridlens")
 PARENT = "GRIDLENS_SNAKEMAKE_PID"
 QUIET = "GRIDLENS_QUIET_JOBS"  # set while a progress bar has the terminal
+# Imports and figures make many small objects, and Python's default searches them too often.
+ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def is_table(path: Any) -> bool:
@@ -172,6 +175,7 @@ def open_log(job: Job) -> None:
 
 def run_job(job: Job, requests: Mapping[str, Any]) -> bool:
     """Run a job in a process of its own, and say whether it succeeded."""
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     if parent := os.environ.get(PARENT):
         threading.Thread(target=exit_after, args=[int(parent)], daemon=True).start()
     try:
@@ -197,5 +201,7 @@ def requests_of(resources: Any) -> dict[str, Any]:
 def run_script(snakemake: Any) -> None:
     """What a rule's script does with the job in its params."""
     job = replace(snakemake.params.job, threads=snakemake.threads)
-    if not run_job(job, requests_of(snakemake.resources)):
+    succeeded = run_job(job, requests_of(snakemake.resources))
+    gc.freeze()  # or Python would search all of torch and transformers for garbage as it exits
+    if not succeeded:
         sys.exit(1)

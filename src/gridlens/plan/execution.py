@@ -21,14 +21,14 @@ from snakemake.scheduling.job_scheduler import JobScheduler
 from gridlens.core.job import Job
 from gridlens.core.machine import usable_memory_mb, visible_gpus
 from gridlens.core.provenance import code_of
-from gridlens.core.running import PARENT, requests_of
+from gridlens.core.running import ALLOCATIONS_BETWEEN_COLLECTIONS, PARENT, requests_of
 from gridlens.plan import guards, slurm
 from gridlens.plan.engine import Engine, plain_errors
 from gridlens.plan.released import record_released_models
 from gridlens.plan.reporting import SITE
 from gridlens.plan.run import Run
 from gridlens.plan.terminal import Terminal, say
-from gridlens.plan.workers import ALLOCATIONS_BETWEEN_COLLECTIONS, Workers
+from gridlens.plan.workers import Workers
 
 
 def prepare_process() -> None:

@@ -28,8 +28,6 @@ ON_FIRST_USE = {
     "matplotlib": ["matplotlib.backends.backend_pdf"],
     "pyarrow": ["pyarrow.dataset", "pyarrow.pandas_compat"],
 }
-# Figures make many small objects, and Python's default searches them for garbage too often.
-ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 # As Snakemake sets them for a script with one thread. Libraries read them as they load.
 ONE_THREAD = {
     f"{library}_THREADS": "1"
@@ -81,7 +79,6 @@ def serve(control: socket.socket) -> None:
     """Fork for each job, until Snakemake's end of the socket closes."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so finished jobs leave no zombies
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     tried: set[str] = set()
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         with Connection(descriptors[0]) as connection:
