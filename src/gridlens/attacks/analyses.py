@@ -22,6 +22,11 @@ def episodes_of(model: ModelEntry) -> int:
     return min(model.settings.play_episodes, 200)
 
 
+def is_defended_unasked(model: ModelEntry) -> bool:
+    """One seed shows whether a model can be defended, and each costs as much as its training."""
+    return model.settings.research is None and not (model.first_seed or model.swept)
+
+
 def search_of(model: ModelEntry) -> tuple[Any, ...]:
     return model.research.search, model.shape, model.largest_study
 
@@ -406,6 +411,7 @@ ANALYSES: list[Analysis[Any]] = [
     ),
     Analysis[ModelEntry](
         part="defence",
+        unasked=is_defended_unasked,
         scope="models",
         help="A copy of each model trained against the attacks that defeat it, searched afresh.",
         compute=f"{HERE}.defence_trial:compute",

@@ -134,15 +134,18 @@ def defended(
 ) -> DecisionTransformer:
     """Each round attacks the copy on new layouts, and then trains it on all lessons so far."""
     model, random = copy.deepcopy(arena.model).requires_grad_(True), generator(0, "defence")
-    rate = model.card.origin.get("recipe", {}).get("learning_rate", IMPORTED_RATE)
+    recipe, tested = model.card.origin.get("recipe", {}), arena.fresh_seeds(layouts)
+    rate = recipe.get("learning_rate", IMPORTED_RATE)
     optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=0)
+    if "steps" in recipe:  # the copy trains about as long as the original did, at most
+        layouts = min(layouts, recipe["steps"] // (rounds * UPDATES) + 1)
     updates, direct = UPDATES * layouts, DIRECT * layouts
     total = rounds * updates
     # A full first step would wipe out a cue that took long to learn.
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / WARM_UP, 1) * (1 - step / total)
     )
-    tested, plain, hard = arena.fresh_seeds(layouts), list[Lesson](), list[Lesson]()
+    plain, hard = list[Lesson](), list[Lesson]()
     if Distractors in kinds:
         fade_distractors(model, arena, training_seeds(arena, tested, layouts, random))
     for _ in range(rounds):

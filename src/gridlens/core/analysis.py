@@ -24,6 +24,10 @@ def always(entry: Any) -> bool:
     return True
 
 
+def never(entry: Any) -> bool:
+    return False
+
+
 def nothing(entry: Any) -> dict[str, Any]:
     return {}
 
@@ -76,6 +80,7 @@ class Analysis(Generic[E]):
     applies: Callable[[E], Any] = always  # whether it can
     chosen: Callable[[E], Any] = always  # whether the entry asks for it
     part: str = ""  # its name in `research:`, if only that section or its own target asks for it
+    unasked: Callable[[E], Any] = never  # whether the default target makes that part all the same
     requires: str = ""  # what an entry must have for it to run, as in `a map with rooms`
     check: Callable[[E], Any] = nothing  # raises `GridlensError` on bad input, before any job
 

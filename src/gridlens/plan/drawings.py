@@ -51,6 +51,7 @@ def drawing(
         compute="",
         target=analysis.target,
         part=analysis.part,
+        unasked=analysis.unasked,
         applies=lambda entry: analysis.applies(entry) and first.applies(entry),
         chosen=lambda entry: analysis.chosen(entry) and getattr(entry.settings, "figures", True),
         inputs=inputs,

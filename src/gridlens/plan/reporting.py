@@ -23,7 +23,7 @@ def is_shown(analysis: Analysis[Any]) -> bool:
 def is_chosen(node: Node) -> bool:
     """Whether the default target makes it."""
     analysis, entry = node
-    is_wanted = not analysis.part or analysis.part in entry.parts()
+    is_wanted = not analysis.part or analysis.part in entry.parts() or analysis.unasked(entry)
     return is_wanted and is_shown(analysis) and bool(analysis.chosen(entry))
 
 
