@@ -62,7 +62,12 @@ def through_python(unit: str, size: int, targets: list[str]) -> Iterator[Cost]:
 
 # The unit of work, its usual size, the targets, and the Python calls of scaling_calls.py.
 WORKS = [
-    ("episodes", 30_000, ["trajectories", "models", "research"], ["generate", "read and train"]),
+    (
+        "episodes",
+        30_000,
+        ["trajectories", "models", "probes", "autoencoder", "attribution", "research"],
+        ["generate", "read and train", "a probe", "an autoencoder", "attribute"],
+    ),
     ("seeds", 1, ["models", "geometry", "adversaries", "claims", "site"], ["train and analyse"]),
     ("rows", 200, ["counterfactuals"], ["score_items"]),
     ("cells", 400, ["worlds"], ["embed and isomap"]),

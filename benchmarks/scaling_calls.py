@@ -24,7 +24,20 @@ def episodes(size: int, folder: Path) -> Calls:
     from gridlens.models.settings import Recipe
     from gridlens.models.training import train
 
-    yield lambda: train(read_steps(folder / "steps.parquet"), Recipe(steps=100), SEED)
+    models = []
+    yield lambda: models.extend(
+        train(read_steps(folder / "steps.parquet"), Recipe(steps=100), SEED)
+    )
+
+    from gridlens import api
+
+    def labelled_stream() -> tuple[Any, Any]:
+        data = api.label_steps(models[0], folder)
+        return api.activations_at(models[0], data.windows, "1.residual"), data.variables["heading"]
+
+    yield lambda: api.fit_probe(*labelled_stream())
+    yield lambda: api.train_autoencoder(labelled_stream()[0], features=256, active=8)
+    yield lambda: api.attribute(models[0], folder)
 
 
 def seeds(size: int, folder: Path) -> Calls:
