@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from minigrid.core.world_object import Box, Door, Floor, Goal, WorldObj
+from minigrid.core.world_object import Box, Door, Floor, Goal, Wall, WorldObj
 from minigrid.envs import EmptyEnv
 
 from gridlens.core.seeds import generator
@@ -61,6 +61,46 @@ class OwnViews(OwnLayout):
         return observation
 
 
+class OneTile(OwnLayout):
+    """Each reset repaints the same tile."""
+
+    def obstacle(self):
+        tile = vars(self).setdefault("tile", Floor())
+        tile.color = COLOURS[self.np_random_seed]
+        return tile
+
+
+class Dusk(OwnLayout):
+    see_through_walls = property(lambda self: self.step_count < 4, lambda self, value: None)
+
+
+class ColourBlind(OwnLayout):
+    """A wrapper, moved into the task."""
+
+    def reset(self, **options):
+        observation, info = super().reset(**options)
+        observation["image"][..., 1] = 0
+        return observation, info
+
+    def step(self, action):
+        observation, *rest = super().step(action)
+        observation["image"][..., 1] = 0
+        return observation, *rest
+
+
+class Noisy(OwnLayout):
+    def gen_obs(self):
+        observation = super().gen_obs()
+        observation["image"][0, :, 1] = self.np_random.integers(6, size=7)
+        return observation
+
+
+class LooksAround(OwnLayout):
+    def _gen_grid(self, width, height):
+        super()._gen_grid(width, height)
+        self.agent_dir = int(self.gen_obs()["image"][..., 0].sum() % 4)
+
+
 COPIED = [
     "memory",
     "MiniGrid-DoorKey-5x5-v0",
@@ -69,11 +109,11 @@ COPIED = [
     "MiniGrid-PutNear-6x6-N2-v1",
     "BabyAI-PutNextS5N2Carrying-v1",
     "BabyAI-OpenTwoDoors-v0",
-    f"{__name__}:OwnLayout",
+    *(f"{__name__}:{name}" for name in ("OwnLayout", "OneTile")),
 ]
 RESET = [
     "MiniGrid-Dynamic-Obstacles-5x5-v0",
-    *(f"{__name__}:{name}" for name in ("OwnObject", "PatchedObject", "OwnViews")),
+    *(f"{__name__}:{name}" for name in ("OwnObject", "PatchedObject", "OwnViews", "Dusk")),
     *(f"tests.trajectories.own_tasks:{name}" for name in ("Remembers", "Fades", "Tires")),
 ]
 
@@ -139,6 +179,23 @@ def test_any_trial_goes_as_in_stock_minigrid(name):
     for played in arena.play(trials[:2]) + arena.play(trials):
         check(model, played)
     assert bool(arena.environments.envs) == (name in RESET)
+
+
+def test_a_patch_of_minigrid_itself_is_kept(monkeypatch):
+    monkeypatch.setattr(Wall, "see_behind", lambda self: True)
+    model = agents.untrained(1, Task(task="MiniGrid-DoorKey-5x5-v0"), width=8, context=3)
+    check(model, *Arena(model, 0.9).play([Trial(0)]))
+
+
+@pytest.mark.parametrize("task", [ColourBlind, Noisy, LooksAround])
+def test_an_edit_changes_nothing_in_the_views_but_its_own_cell(task):
+    model = agents.untrained(1, Task(task=f"{__name__}:{task.__name__}"), width=8, context=3)
+    clean = Trial(0, opening=(0, 0, 0, 0), limit=4)
+    played = Arena(model, 0.9).play([clean, clean.with_edits(Edit(1, 2, "ball", "blue"))])
+    before, after = (np.array(each.frames) for each in played)
+    is_ball = after[..., 0] == OBJECTS.index("ball")
+    assert is_ball.any() and (before == after)[~is_ball].all()
+    assert task is not ColourBlind or not after[..., 1].any()
 
 
 def test_missions_are_read_as_in_a_plain_pass_when_the_memory_overflows(monkeypatch):

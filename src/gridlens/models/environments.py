@@ -7,6 +7,7 @@ once for each layout and then copied, and draws no view twice. Any other is rese
 import io
 import pickle
 from collections.abc import Hashable, Iterator, Sequence
+from inspect import isfunction
 from itertools import compress
 from operator import is_not
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from gridlens.trajectories.frames import Frames
 from gridlens.trajectories.memory import FixedStartMemory
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.tasks import make_env, stock_env
-from gridlens.trajectories.views import observe
+from gridlens.trajectories.views import is_unchanged, observe
 
 MOST_LAYOUTS, MOST_WORLDS = 4096, 4096  # whose starts, and whose views, are remembered
 # A task may replace these and still keep minigrid's rules.
@@ -34,6 +35,11 @@ CHANGING, FIXED = (Grid, WorldObj, Instr, ObjDesc), (Wall, Lava, Floor, Goal)
 
 def is_stock(kind: type) -> bool:
     return kind is FixedStartMemory or kind.__module__.startswith(("minigrid.", "gymnasium."))
+
+
+def is_patched(kind: type) -> bool:
+    methods = [name for name, value in vars(kind).items() if isfunction(value)]
+    return not is_unchanged(kind, kind, methods)
 
 
 def can_change(part: Any) -> bool:
@@ -51,8 +57,12 @@ def keeps_the_rules(task: type) -> bool:
         if not any(kind in each.__mro__ for each in stock)
         for name, value in vars(kind).items()
         if callable(value) or isinstance(value, property)
-        if any(hasattr(each, name) for each in stock)
+        # A property that can be set may stand for an attribute of minigrid's.
+        if getattr(value, "fset", None) or any(hasattr(each, name) for each in stock)
     }
+    parts = filter(is_stock, [Grid, WorldObj, *WorldObj.__subclasses__()])
+    if any(map(is_patched, [*stock, *parts])):
+        return False
     return replaced <= LAYOUT_METHODS and DynamicObstaclesEnv not in stock
 
 
@@ -126,6 +136,9 @@ class Environments:
         if seed not in self.starts:
             if len(self.starts) == MOST_LAYOUTS:
                 self.starts.clear()
+            if not is_stock(type(self.stock)):
+                # Its reset may alter objects that the starts of earlier layouts share.
+                self.stock = stock_env(self.task)
             self.stock.reset(seed=seed)
             self.starts[seed] = Start.of(self.stock)
         return self.starts[seed]

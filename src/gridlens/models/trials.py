@@ -1,7 +1,7 @@
 """A trial: a layout with changes to its world, its views, its mission or its return."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from minigrid.core.world_object import WorldObj
@@ -81,19 +81,39 @@ def windows_of(card: Card, played: Played, steps: Sequence[int]) -> Windows:
     return history_windows(card, frames, actions, returns, [played.mission] * len(steps), True)
 
 
-def edit_world(env: MiniGridEnv, trial: Trial) -> list[tuple[int, int]]:
-    """Make the trial's edits of the world, and give their cells."""
-    in_world = [edit for edit in trial.edits if edit.step is None]
-    for edit in in_world:
-        kind, colour = OBJECTS.index(edit.object), COLOURS.index(edit.colour or "red")
-        env.grid.set(edit.x, edit.y, WorldObj.decode(kind, colour, edit.state))
-    return [(edit.x, edit.y) for edit in in_world]
+def edit_world(env: MiniGridEnv, trial: Trial) -> None:
+    for edit in trial.edits:
+        if edit.step is None:
+            kind, colour = OBJECTS.index(edit.object), COLOURS.index(edit.colour or "red")
+            env.grid.set(edit.x, edit.y, WorldObj.decode(kind, colour, edit.state))
 
 
-def begin(env: MiniGridEnv, trial: Trial) -> Frames:
-    """Reset, make the trial's edits of the world, and give the first view."""
-    observation = env.reset(seed=trial.seed)[0]
-    return (env.gen_obs() if edit_world(env, trial) else observation)["image"]
+def begin(env: Any, trial: Trial) -> Frames:
+    """Reset, make the trial's edits of the world, and give the first view.
+
+    That view is the reset's own, since a task may alter it there, or draw random numbers for it.
+    So the edits show while it is drawn, but the rest of the reset does not meet them.
+    """
+    if not trial.edits_world:
+        return env.reset(seed=trial.seed)[0]["image"]
+    draw = env.gen_obs
+
+    def with_edits() -> Any:
+        cells = list(env.grid.grid)
+        # minigrid sets the count once the layout is made.
+        if env.step_count == 0:
+            edit_world(env, trial)
+        observation = draw()
+        env.grid.grid[:] = cells
+        return observation
+
+    env.gen_obs, env.step_count = with_edits, -1
+    try:
+        observation = env.reset(seed=trial.seed)[0]
+    finally:
+        env.gen_obs = draw
+    edit_world(env, trial)
+    return observation["image"]
 
 
 def shown(frame: Frames, trial: Trial, step: int) -> Frames:
