@@ -3,11 +3,14 @@ import pandas as pd
 import pytest
 from minigrid.core.world_object import Box
 
-from gridlens.attacks.causes import MEASURES, cause_measures
+from gridlens.attacks.causes import MEASURES, cause_measures, compute
 from gridlens.attacks.contrasts import contrasts, training_settings
 from gridlens.attacks.detector import detect
 from gridlens.attacks.replays import decisive_replays, replay_decoys, with_decoys
 from gridlens.attacks.settings import Replays
+from gridlens.core.errors import Inapplicable
+from gridlens.core.job import Job
+from gridlens.core.tables import INAPPLICABLE, write_table
 from gridlens.models.settings import Recipe
 from gridlens.studies.settings import Change
 from gridlens.trajectories.settings import Dataset
@@ -76,3 +79,14 @@ def test_a_setting_that_the_data_decides_tests_no_claim():
     found = list(contrasts(made))
     assert [each.claim for each in found] == [None, None, "gating_causes_decoys"]
     assert found[0].change == "steps: from the data → 9000"
+
+
+def test_no_cause_is_sought_where_the_study_suits_no_model(tmp_path):
+    write_table({}, path := tmp_path / "robustness.parquet", {INAPPLICABLE: "it reads no missions"})
+    job = Job(rule="", name="", results="", functions={}, inputs={"robustness": [path, path]})
+    job.settings = {
+        "contrasts": [["mlp", "", "plain", "gated", "gating_causes_decoys", True]],
+        "models": {name: {"subject": name, "seed": 0} for name in ("plain", "gated")},
+    }
+    with pytest.raises(Inapplicable, match="reads no missions"):
+        compute(job)

@@ -8,19 +8,23 @@ import torch
 
 from gridlens.attacks import defence
 from gridlens.attacks.defence import defended, training_seeds
-from gridlens.attacks.defence_trial import every_distractor, outcomes, protection
+from gridlens.attacks.defence_trial import compute, every_distractor, outcomes, protection
 from gridlens.attacks.distractors import Distractors
 from gridlens.attacks.episodes import attack, attack_table
 from gridlens.attacks.fading import fade
 from gridlens.attacks.view_decoys import ViewDecoys
+from gridlens.core.job import Job
 from gridlens.core.seeds import generator
+from gridlens.core.tables import write_table
 from gridlens.models.arena import Arena
+from gridlens.models.store import save_model
 from gridlens.models.trials import Trial
 from gridlens.trajectories.frames import cell_edit, put
 from gridlens.trajectories.settings import Task
 from gridlens.trajectories.tasks import reset_env
 from gridlens.trajectories.vocabulary import COLOURS
 from tests.studies import agents
+from tests.studies.test_cues import settings
 
 
 def test_the_defence_weakens_the_decoys_and_keeps_the_cue_and_the_original(agent, monkeypatch):
@@ -80,3 +84,27 @@ def test_the_originals_searches_are_read_from_its_table():
     arena = Arena(agents.stored("door_key"), 0.96)
     known = attack_table(attack(arena, 3)[0]).to_pandas()
     pd.testing.assert_frame_equal(outcomes(arena, 3, known), outcomes(arena, 3))
+
+
+def defence_of_a_loser(folder, study):
+    model = agents.untrained(task=agents.stored("door_key").card.task, width=8, max_time=2)
+    inputs = {name: str(folder / name) for name in ("model", "play", "attacks")}
+    save_model(model, inputs["model"])
+    write_table({"rtg": [0.9], "policy": ["greedy"], "outcome": ["time_out"]}, inputs["play"], {})
+    write_table(attack_table(attack(Arena(model), 1)[0]), inputs["attacks"], {})
+    job = Job(rule="", name="", results="", functions={}, inputs=inputs)
+    job.outputs = {"defended": str(folder / "defended")}
+    job.settings = {"study": study, "play_episodes": 2, "rounds": 1}
+    return compute(job)
+
+
+def test_a_defence_against_nothing_is_not_judged(tmp_path):
+    result = defence_of_a_loser(tmp_path, None)
+    assert len(result.tables["defence"]) and not result.measures
+
+
+def test_a_study_that_does_not_suit_the_model_leaves_the_rest_of_its_defence(tmp_path):
+    study = settings("state")[1] | {"edits": {"flipped": [], "decoy": [[0, 0]]}}
+    study["factors"] = {"cue": {"word": 0, "values": ["closed", "locked"]}}
+    tables = defence_of_a_loser(tmp_path, study).tables
+    assert len(tables["defence"]) and tables["defence_in_study"].empty

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from gridlens.attacks.contrasts import CLAIMS, Contrast
+from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Measure, Result
-from gridlens.core.tables import read_table
+from gridlens.core.tables import read_table, why_inapplicable
 
 MEASURES = [
     *("best_pair", "study_decoys", "success"),
@@ -56,6 +57,8 @@ def compute(job: Job) -> Result:
             job.inputs["robustness"], job.settings["models"].values(), strict=True
         )
     )
+    if robustness.empty:
+        raise Inapplicable(why_inapplicable(job.inputs["robustness"]))
     return Result(
         {"causes": cause_table(robustness, contrasts), "robustness": robustness},
         list(cause_measures(robustness, contrasts)),

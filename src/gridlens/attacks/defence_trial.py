@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from gridlens.attacks.distractors import Distractors
 from gridlens.attacks.episodes import Attack, attack_table, played_out, searched, tactics_for
 from gridlens.attacks.robustness import measure_robustness
 from gridlens.attacks.view_decoys import ViewDecoys
+from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Measure, Result
 from gridlens.core.seeds import generator
 from gridlens.core.tables import read_table
@@ -80,9 +82,19 @@ def salience(models: Mapping[str, DecisionTransformer]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "object", "x", "y", "distance"])
 
 
+def robustness_of(
+    models: Mapping[str, DecisionTransformer], study: Study, play: pd.DataFrame
+) -> pd.DataFrame:
+    return pd.concat(
+        measure_robustness(Experiment(model, study), play).tables["robustness"].assign(model=name)
+        for name, model in models.items()
+    ).drop(columns="success")
+
+
 def compute(job: Job) -> Result:
     models = dict.fromkeys(["original", "defended"], load_model(job.inputs["model"]))
     table, in_study = pd.DataFrame(columns=OUTCOMES), pd.DataFrame(columns=["model"])
+    measures: list[Measure] = []
     if arena := load_arena(job):
         play, attacks = read_table(job.inputs["play"]), read_table(job.inputs["attacks"])
         threats = set(attacks["attack"][attacks["outcome"] != "success"])
@@ -97,13 +109,10 @@ def compute(job: Job) -> Result:
         before = outcomes(arena, layouts, attacks).assign(model="original")
         after = outcomes(Arena(models["defended"], arena.rtg), layouts).assign(model="defended")
         table = pd.concat([before, after])[OUTCOMES]
-        if study:
-            in_study = pd.concat(
-                measure_robustness(Experiment(model, study), play)
-                .tables["robustness"]
-                .assign(model=name)
-                for name, model in models.items()
-            ).drop(columns="success")
+        # A copy that was trained against nothing is the original, and tests no defence.
+        measures = list(protection(table)) if kinds else []
+        with suppress(Inapplicable):
+            in_study = robustness_of(models, study, play) if study else in_study
     save_model(models["defended"], job.outputs["defended"])
     tables = {"defence": table, "defence_in_study": in_study, "salience": salience(models)}
-    return Result(tables, list(protection(table)) if len(table) else [])
+    return Result(tables, measures)
