@@ -32,7 +32,7 @@ def test_features_agree_with_the_episode_that_shows_the_edit(name, kind):
     found = edit_features(tactic, 3, [each.edits[0] for each in trials])
 
     def stream(played):
-        return model.embed(Inputs.of(windows_of(model.card, played, steps)))
+        return model.embed(Inputs.of(windows_of(model.card, [(played, at) for at in steps])))
 
     def lead(stream):
         logits = precise.transform(stream, LAST_TOKEN)[:, 0].numpy()

@@ -17,8 +17,7 @@ from gridlens.attacks.view_decoys import RIVALS, ViewDecoys
 from gridlens.core.seeds import generator
 from gridlens.models.arena import FIRST_FRESH_SEED, Arena
 from gridlens.models.network import LAST_TOKEN, DecisionTransformer
-from gridlens.models.trials import Played, Trial
-from gridlens.models.windows import history_windows
+from gridlens.models.trials import Played, Trial, windows_of
 from gridlens.trajectories.layouts import layout_id
 
 BATCH_SIZE, WARM_UP = 64, 50
@@ -76,17 +75,7 @@ def mined(tactic: Tactic, tries: int, random: np.random.Generator) -> Iterator[L
 def teach(
     model: DecisionTransformer, optimiser: torch.optim.Optimizer, lessons: Sequence[Lesson]
 ) -> None:
-    histories = [
-        (
-            played.frames[: step + 1],
-            played.actions[:step],
-            played.returns[: step + 1],
-            played.mission,
-        )
-        for played, step, _ in lessons
-    ]
-    frames, actions, returns, missions = zip(*histories, strict=True)
-    windows = history_windows(model.card, frames, actions, returns, missions, mark_unknown=True)
+    windows = windows_of(model.card, (each[:2] for each in lessons))
     wanted = model.items.new_tensor(np.array([each.logits for each in lessons]) / TEMPERATURE)
     logits = model(windows, LAST_TOKEN)[:, 0, : wanted.shape[1]]
     optimiser.zero_grad()

@@ -23,7 +23,7 @@ def edit_features(tactic: Tactic, seed: int, edits: Sequence[Edit]) -> dict[str,
     """By edit. Each is taken along the layout's clean route, at the sighting where it is most."""
     clean, model = tactic.clean[seed], tactic.arena.model
     frames, context = np.array(clean.frames), model.card.architecture.context
-    windows = windows_of(model.card, clean, range(len(frames)))
+    windows = windows_of(model.card, ((clean, step) for step in range(len(frames))))
     places = [tactic.sightings(seed, edit) for edit in edits]
     counts = np.array(list(map(len, places)))
     owner, firsts = np.arange(len(edits)).repeat(counts), counts.cumsum() - counts

@@ -77,8 +77,8 @@ class ViewDecoys(Tactic):
         frames = [shown(frame, trial, step) for step, frame in enumerate(clean.frames)]
         forced = clean._replace(frames=frames)
         steps, wrong = np.array(self.targets[trial.seed]).T
-        windows, rows = windows_of(self.arena.card, forced, steps.tolist()), np.arange(len(steps))
-        right = np.array(clean.actions)[steps]
+        windows = windows_of(self.arena.card, ((forced, step) for step in steps.tolist()))
+        rows, right = np.arange(len(steps)), np.array(clean.actions)[steps]
         slope = slopes(model, windows, lambda logits: logits[rows, wrong] - logits[rows, right])
         # By target, step of its window, x, y and channel.
         along = torch.einsum("tsw,cxyw->tsxyc", slope, by_place(model.items)).numpy(force=True)

@@ -1,6 +1,6 @@
 """A trial: a layout with changes to its world, its views, its mission or its return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,14 +71,14 @@ class Played(NamedTuple):
         return self.trial._replace(opening=tuple(self.actions), limit=len(self.actions))
 
 
-def windows_of(card: Card, played: Played, steps: Sequence[int]) -> Windows:
-    """What the model reads at these steps of an episode."""
+def windows_of(card: Card, moments: Iterable[tuple[Played, int]]) -> Windows:
+    """What the model reads at each of these episodes' steps."""
     histories = [
-        (played.frames[: step + 1], played.actions[:step], played.returns[: step + 1])
-        for step in steps
+        (each.frames[: step + 1], each.actions[:step], each.returns[: step + 1], each.mission)
+        for each, step in moments
     ]
-    frames, actions, returns = zip(*histories, strict=True)
-    return history_windows(card, frames, actions, returns, [played.mission] * len(steps), True)
+    frames, actions, returns, missions = zip(*histories, strict=True)
+    return history_windows(card, frames, actions, returns, missions, mark_unknown=True)
 
 
 def edit_world(env: MiniGridEnv, trial: Trial) -> None:

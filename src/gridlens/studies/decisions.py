@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from gridlens.core.seeds import generator
 from gridlens.models.arena import Arena
 from gridlens.models.network import DecisionTransformer
-from gridlens.models.trials import Played
-from gridlens.models.windows import Windows, data_windows, history_windows
+from gridlens.models.trials import Played, windows_of
+from gridlens.models.windows import Windows, data_windows
 from gridlens.studies.dependencies import find_dependencies
 from gridlens.trajectories.steps import Steps
 from gridlens.trajectories.vocabulary import ACTIONS
@@ -69,14 +69,7 @@ def reversed_decisions(arena: Arena, layouts: int) -> Decisions | None:
     strongest = [max(each, key=each.__getitem__) for each in shifts.values()]
     steps, alternatives = zip(*strongest, strict=True)
     chosen = list(zip(episodes.values(), steps, strict=True))
-    windows = history_windows(
-        arena.card,
-        [each.frames[: step + 1] for each, step in chosen],
-        [each.actions[:step] for each, step in chosen],
-        [each.returns[: step + 1] for each, step in chosen],
-        [each.mission for each, _ in chosen],
-        mark_unknown=True,
-    )
+    windows = windows_of(arena.card, chosen)
     actions = np.array([each.actions[step] for each, step in chosen])
     return Decisions(windows, actions, np.array(alternatives), list(episodes))
 
