@@ -1,4 +1,4 @@
-# Past the article: `./run snakemake --configfile config/research.yaml`. See docs/research.md.
+# Past the article: `./run gridlens --configfile config/research.yaml`. See docs/research.md.
 results: results/research
 
 datasets:
@@ -55,6 +55,7 @@ models:
     snapshots: 1
     figures: false
     play_episodes: 300
+    research: {parts: []} # no defence
   door_key: {<<: *small, dataset: door_key, context: 4, steps: 3000}
   lava_gap: {<<: *small, dataset: lava_gap, context: 1, steps: 4000, weight_decay: 3, mirror: true}
   memory_s7: &remembering

@@ -50,6 +50,7 @@ def test_a_model_with_no_proposal_says_why_and_fails_nothing(project):
     said, reason = project.run("all", "circuits"), "no study could be proposed for other: its task"
     for rule in ("find_features", "try_decoys", "research_circuits"):
         assert f"{rule} other: nothing to do, because {reason}" in said
+    assert "Give it `research: {parts: [circuits]}`" in said
     assert reason in (project.results / "index.html").read_text()
     page = (project.results / "index_files/models/other/index.html").read_text()
     assert "fig05_norms" in page and "fig17_restored" not in page
@@ -69,10 +70,12 @@ def test_the_lowest_seeds_proposal_serves_all_unless_a_study_is_written(project)
 
 
 def test_the_default_target_makes_the_parts_that_a_model_asks_for_and_can_have(project):
-    configure(project, plain=MODEL, unstudied=MODEL | {"study": "none", "research": {}})
+    plain, bare = MODEL | {"seeds": [2, 1]}, MODEL | {"research": {"parts": []}}
+    configure(project, plain=plain, bare=bare, unstudied=MODEL | {"study": "none", "research": {}})
     jobs = {job for job in project.pending_jobs("all") if job.startswith("research_")}
     parts = ["attribution", "autoencoder", "defence", "discovery", "probes"]
-    assert jobs == {f"research_{part}/unstudied-seed0" for part in parts}
+    asked = {f"research_{part}/unstudied-seed0" for part in parts}
+    assert jobs == asked | {"research_defence/plain-seed1"}
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def episodes_of(model: ModelEntry) -> int:
 
 def is_defended_unasked(model: ModelEntry) -> bool:
     """One seed shows whether a model can be defended, and each costs as much as its training."""
-    return model.settings.research is None and not (model.first_seed or model.swept)
+    return bool(model.research.parts) and not (model.first_seed or model.swept)
 
 
 def search_of(model: ModelEntry) -> tuple[Any, ...]:

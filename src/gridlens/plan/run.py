@@ -14,7 +14,7 @@ from gridlens.core.job import Job
 from gridlens.plan import set_aside
 from gridlens.plan.graph import Node, Plan
 from gridlens.plan.released import carry_to_new_steps
-from gridlens.plan.reporting import SITE, VERDICTS, ReportEntry, is_chosen
+from gridlens.plan.reporting import SITE, VERDICTS, ReportEntry, is_chosen, is_shown
 from gridlens.plan.staleness import Staleness
 from gridlens.report.contents import PAGES, Absence
 
@@ -202,8 +202,8 @@ class Run:
         verdicts = read_arrow(Path(self.plan.results, "claims.parquet"), ["verdict"])["verdict"]
         if counts := Counter(verdicts.to_pylist()):
             yield (
-                f"Verdicts: {counts['holds']} hold, {counts['fails']} fail, "
-                f"{counts['inconclusive']} are inconclusive."
+                f"Verdicts: {counts['holds']} held, {counts['fails']} failed, "
+                f"{counts['inconclusive']} inconclusive."
             )
 
     def finish(self, nodes: Sequence[Node], wants_report: bool, succeeded: bool) -> Iterator[str]:
@@ -241,4 +241,10 @@ class Run:
             yield f"The report is {self.index}"
         elif succeeded and nodes:
             yield f"The results are in {self.plan.results}/. The target `site` builds the report."
+        asked = (each for each in nodes if each.analysis.part and is_shown(each.analysis))
+        if left_out := {each.analysis.part for each in asked if not is_chosen(each)}:
+            yield (
+                "The report shows only the research that a model's config names. Give it "
+                f"`research: {{parts: [{', '.join(sorted(left_out))}]}}`, and nothing runs twice."
+            )
         self.plan.hashes.save()
