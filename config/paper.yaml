@@ -1,4 +1,4 @@
-# The MemoryDT article at its own size: ./run snakemake --configfile config/paper.yaml
+# The MemoryDT article at its own size: ./run gridlens --configfile config/paper.yaml
 # With a local copy of the checkpoint, add --config 'models={authors: {checkpoint: FILE}}'
 results: results/paper
 

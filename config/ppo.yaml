@@ -1,5 +1,5 @@
 # The article's own pipeline: Memory models on a PPO agent's episodes, beside the planner's.
-# `./run snakemake --configfile config/ppo.yaml`. It trains 20 models, of about a minute each.
+# `./run gridlens --configfile config/ppo.yaml`. It trains 20 models, of about a minute each.
 results: results/ppo
 
 datasets:

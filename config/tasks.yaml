@@ -1,5 +1,5 @@
 # Eight tasks, with every choice of teacher and recipe left to the defaults:
-# `./run snakemake --configfile config/tasks.yaml`. docs/tasks.md has the results.
+# `./run gridlens --configfile config/tasks.yaml`. docs/tasks.md has the results.
 results: results/tasks
 
 datasets:
