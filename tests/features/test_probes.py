@@ -103,22 +103,25 @@ def test_a_missions_objects_are_read_in_order():
     }
 
 
-def test_no_layout_is_in_two_folds_or_blocks(door_key_steps):
+def contents(windows):
+    pairs = zip(windows.frame, windows.action, strict=True)
+    return [frames.tobytes() + actions[:-1].tobytes() for frames, actions in pairs]
+
+
+def test_no_layout_or_window_is_in_two_folds(door_key_steps):
     data = label_steps(stored("door_key").card, door_key_steps, 300)
     seeds = pd.read_parquet(door_key_steps).groupby("episode")["seed"].first()
     layouts = layout_table(door_key_steps).to_pandas().set_index("seed")["layout"]
     groups = data.steps.groupby(data.steps["episode"].map(seeds).map(layouts))
     assert data.split == "layout" and groups["episode"].nunique().max() > 1
     assert (groups[["fold", "block"]].nunique() == 1).all(axis=None)
+    assert data.steps.groupby(contents(data.windows))["fold"].nunique().max() == 1
     assert {"door 1", "carried object", "heading"} <= set(data.variables)
     assert not {"carried colour", "mission's object"} & set(data.variables)
 
 
 def test_with_few_layouts_no_window_or_episode_is_in_two_folds(memory):
-    windows = memory.windows
-    content = [
-        a.tobytes() + b[:-1].tobytes() for a, b in zip(windows.frame, windows.action, strict=True)
-    ]
+    content = contents(memory.windows)
     assert memory.split == "episode" and len(set(content)) < len(content)
     for shared in (content, "episode"):
         assert memory.steps.groupby(shared)["fold"].nunique().max() == 1

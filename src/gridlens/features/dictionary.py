@@ -143,7 +143,9 @@ def study_dictionary(
     """`seed` draws the untrained model. Without an arena there is no play."""
     training, test = data.fold("training"), data.fold("test")
     if min(data.fold(name).sum() for name in FOLDS) < LEAST_STEPS:
-        raise Inapplicable("the data's episodes repeat each other, so none can be held out")
+        raise Inapplicable(
+            "too few steps can be held out: the episodes are few, or repeat each other"
+        )
     layer, features, active = settings.sizes(model.card.architecture)
     site = stream_sites(model.card)[layer]
     x, neurons = (

@@ -134,8 +134,8 @@ def label_steps(card: Card, path: str | Path, episodes: int = 1000) -> Labelled:
     layouts = [each.layout for each in played if each]
     by_layout = len(layouts) == len(played) and len(set(layouts)) >= LEAST_LAYOUTS
     fold, block = dealt(np.repeat(layouts, counts) if by_layout else episode)
-    # Episodes of one layout repeat each other, and a repeat would test nothing.
-    kept = np.ones(len(fold), bool) if by_layout else first_in_fold(windows, fold)
+    # A repeat would test nothing. Even layouts share windows, as when only their starts differ.
+    kept = first_in_fold(windows, fold)
     if not by_layout:
         logging.getLogger("gridlens").info(
             "the folds are split by episode, since the layouts are few or not all known, so "
