@@ -46,12 +46,12 @@ def test_the_whole_page_has_every_verdict_and_keeps_text_as_text(verdicts):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_only_the_marked_tables_change(verdicts, tmp_path, newline):
-    lines = ["\ufeffBefore", "<!-- claims: {subjects: [lm/e, 'lm/[ab]']} -->", "old", CLOSING]
+    lines = ["\ufeffBefore", "<!-- claims: {subjects: [lm/e, 'lm/[ab]']} -->", "|old|", CLOSING]
     lines += ["<!-- claims: {results: elsewhere} -->", "kept", CLOSING]
     lines += ["<!-- claims: {claims: [big],", "  by_seed: true} -->", CLOSING, "After"]
     (page := tmp_path / "page.md").write_bytes(newline.join(lines).encode())
     notes = fill_page(page)
-    assert "line 5: left as it is" in notes[1]
+    assert "line 5: left as it is" in notes[1] and "|old|" not in page.read_text()
     text = page.read_bytes().decode()
     found = text.split(newline)
     assert [line for line in found if line and line[0] != "|"] == lines[:2] + lines[3:]
@@ -61,11 +61,22 @@ def test_only_the_marked_tables_change(verdicts, tmp_path, newline):
     assert page.read_bytes().decode() == text
 
 
+def test_a_first_line_after_a_bom_is_filled_and_examples_and_permissions_stay(verdicts, tmp_path):
+    pair = f"<!-- claims: {{claims: [big]}} -->\n{CLOSING}\n"
+    examples = f"```text\n{pair}```\n~~~\n{pair}~~~\n"
+    (page := tmp_path / "page.md").write_text(f"\ufeff{pair}{examples}{pair}")
+    page.chmod(0o600)
+    assert [note.split(":")[0].split()[-1] for note in fill_page(page)] == ["1", "11"]
+    assert examples in page.read_text() and page.read_text().count("my_dt") == 2
+    assert page.stat().st_mode & 0o777 == 0o600
+
+
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
         ("No table.", "has no line `<!-- claims:"),
         (f"<!-- claims: -->\nprose\n<!-- claims: -->\n{CLOSING}", "line 1: no line .* closes"),
+        (f"<!-- claims: -->\n\nprose\n<!--claims: -->\n{CLOSING}", "line 3: .* would be lost"),
         (f"\n<!-- claims: {{claims: [bigg]}} -->\n{CLOSING}", "line 2: .*'bigg'.*big"),
         (f"<!-- claims: {{subject: [a]}} -->\n{CLOSING}", "line 1.*subjects"),
         (f"<!-- claims: {{claims: [a}} -->\n{CLOSING}", "line 1: expected"),

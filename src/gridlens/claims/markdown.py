@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -24,7 +25,9 @@ KEY = (
     "Each cell has the verdict (✓ holds, ✗ fails, ? inconclusive), the measure's mean with its 95% "
     "interval, and the control's mean. Square brackets hold the range over one run's cases instead."
 )
-OPENING, CLOSING = r"^<!-- claims:(.*?)-->[ \t]*\r?$", r"^<!-- end of claims -->"
+OPENING, CLOSING = r"^\ufeff?<!-- claims:(.*?)-->[ \t]*\r?$", r"^<!-- end of claims -->"
+CODE_BLOCK = r"^\ufeff? {0,3}(`{3,}(?=[^`\n]*$)|~{3,}).*?^ {0,3}\1"
+NO_TABLE_ROW = re.compile(r"^[ \t]*[^|\s]", re.M)
 
 
 class Selection(Settings):
@@ -148,18 +151,30 @@ def fill_page(page: Path) -> list[str]:
         text = page.read_bytes().decode("utf-8")
     except (OSError, UnicodeDecodeError) as error:
         raise GridlensError(f"cannot read {page}: {getattr(error, 'strerror', error)}") from None
-    if not (markers := list(re.finditer(OPENING, text, re.M | re.S))):
+    # Markers in a block of code are only examples.
+    bare = re.sub(CODE_BLOCK, lambda block: "`" * len(block[0]), text, flags=re.M | re.S)
+    if not (markers := list(re.finditer(OPENING, bare, re.M | re.S))):
         raise GridlensError(f"{page}: has no line `<!-- claims: {{results: FOLDER}} -->`")
     newline = "\r\n" if "\r\n" in text else "\n"
     parts, notes, done = [], [], 0
+
+    def place_of(found: re.Match[str]) -> str:
+        line = 1 + text.count("\n", 0, found.start())
+        return f"{page}, line {line}"
+
     for marker, limit in zip(markers, [*(each.start() for each in markers[1:]), None], strict=True):
-        place = f"{page}, line {1 + text.count(newline, 0, marker.start())}"
-        if not (end := re.compile(CLOSING, re.M).search(text, marker.end(), limit or len(text))):
+        place = place_of(marker)
+        if not (end := re.compile(CLOSING, re.M).search(bare, marker.end(), limit or len(text))):
             raise GridlensError(f"{place}: no line `<!-- end of claims -->` closes this table")
         selection = selection_of(marker[1], place)
         if not (file := Path(selection.results, "claims.parquet")).exists():
             notes.append(f"{place}: left as it is, since there is no {file}")
             continue
+        if prose := NO_TABLE_ROW.search(text, marker.end(), end.start()):
+            raise GridlensError(
+                f"{place_of(prose)}: this text stands between a table's markers and would be "
+                "lost. Move it out, or put `<!-- end of claims -->` on a line above it."
+            )
         with placed(f"{place}: {file}"):
             tables = f"\n\n{selected_tables(selection)}\n\n".replace("\n", newline)
         parts += [text[done : marker.end()].removesuffix("\r"), tables]
@@ -167,4 +182,5 @@ def fill_page(page: Path) -> list[str]:
         done = end.start()
     with atomic(page.resolve()) as partial:
         partial.write_bytes("".join([*parts, text[done:]]).encode("utf-8"))
+        shutil.copymode(page, partial)
     return notes
