@@ -7,6 +7,7 @@ import pytest
 from gridlens.attacks import episodes
 from gridlens.core.tables import write_table
 from gridlens.models.arena import Arena
+from gridlens.report.player import edit_in_words
 from gridlens.trajectories.vocabulary import ACTIONS, OBJECTS
 from tests.report.made_up import build, model, readout
 from tests.studies import agents
@@ -73,6 +74,12 @@ def test_both_episodes_show_their_tables_scenes_where_they_part(results, player)
         )
         assert outlines == [list(cell) for cell in scene["edited_world"]]
     assert outlines and "at ({:g}, {:g}) of the world".format(*outlines[0]) in pane.inner_text()
+
+
+def test_a_decoys_step_is_a_whole_number(results):
+    attacks = pd.read_parquet(results / "models/door/attacks.parquet").query("attack == 'decoy'")
+    words = edit_in_words(attacks["edits"].iloc[0][0])
+    assert words.partition("of the view at step ")[2].isdigit()
 
 
 def test_buttons_and_keys_step_and_play(player):

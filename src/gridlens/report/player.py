@@ -24,7 +24,8 @@ def first_mission(results: Path, folder: Folder) -> str:
 
 def edit_in_words(edit: dict[str, Any]) -> str:
     thing = " ".join(filter(None, [edit["colour"], edit["object"]]))
-    where = "the world" if edit["step"] is None else f"the view at step {edit['step']}"
+    # Beside the null steps of distractors, pandas reads the others as floats.
+    where = "the world" if edit["step"] is None else f"the view at step {edit['step']:.0f}"
     return f"{thing} at ({edit['x']}, {edit['y']}) of {where}"
 
 
