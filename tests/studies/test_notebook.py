@@ -66,6 +66,11 @@ def test_windows_are_the_tables_rows(agent, steps_file):
             api.read_windows(agent.model, steps_file, **wrong)
 
 
+def test_a_selection_of_no_windows_raises_the_apis_error(agent):
+    with pytest.raises(api.GridlensError, match="at least one"):
+        api.activations_at(agent.model, agent.windows()[:0], "final")
+
+
 def test_given_windows_are_attributed_to_the_actions_that_are_named(agent, steps_file):
     windows = agent.windows()[:2]
     credit = api.attribute(agent.model, steps_file, windows, ("right", "left"))

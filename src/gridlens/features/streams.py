@@ -47,6 +47,8 @@ def last_activations(
     known = stream_sites(model.card) + [f"{layer}.{part}" for layer in layers for part in parts]
     for site in set(sites) - set(known):
         raise GridlensError(unknown("site", site, known))
+    if not len(windows):
+        raise GridlensError("windows: give at least one")
     found: dict[str, list[Tensor]] = {site: [] for site in sites}
 
     def keep(site: str, activations: Tensor) -> Tensor:

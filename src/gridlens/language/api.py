@@ -25,8 +25,8 @@ from gridlens.notebook.loading import index_of
 from gridlens.notebook.running import Add, ForwardPass, Intervention, Patch, SetCoordinate
 
 __all__ = [
-    "Add", "Patch", "PromptPass", "SetCoordinate", "generate", "load_model", "logit_lens",
-    "plot_attention", "run",
+    "Add", "GridlensError", "Patch", "PromptPass", "SetCoordinate", "generate", "load_model",
+    "logit_lens", "plot_attention", "run",
 ]  # fmt: skip
 
 load_model = LanguageModel
