@@ -4,14 +4,24 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import pytest
 import torch
+from minigrid.core.world_object import Ball
 
 from gridlens.attacks import defence
 from gridlens.attacks.defence import defended, training_seeds
-from gridlens.attacks.defence_trial import compute, every_distractor, outcomes, protection
+from gridlens.attacks.defence_trial import (
+    attacked,
+    compute,
+    every_distractor,
+    outcomes,
+    protection,
+    summary,
+)
 from gridlens.attacks.distractors import Distractors
 from gridlens.attacks.episodes import attack, attack_table
 from gridlens.attacks.fading import fade
+from gridlens.attacks.salience import salience
 from gridlens.attacks.view_decoys import ViewDecoys
 from gridlens.core.job import Job
 from gridlens.core.seeds import generator
@@ -40,10 +50,49 @@ def test_the_defence_weakens_the_decoys_and_keeps_the_cue_and_the_original(agent
 
 def test_a_copy_that_learnt_nothing_is_not_protected():
     arena = Arena(agents.stored("door_key"), 0.96)
-    table = outcomes(arena, 2)
+    table = outcomes(dict.fromkeys(["original", "defended"], attacked(arena, 2)))
     assert table["defeated"].any() and not table.query("attack == 'none'")["defeated"].any()
-    both = pd.concat([table.assign(model="original"), table.assign(model="defended")])
-    assert not agents.held(*[list(protection(both))] * 3)
+    assert not agents.held(*[list(protection(table))] * 3)
+
+
+def test_random_attacks_are_graded_and_leave_the_claim_alone():
+    def episodes(*layouts):
+        kinds = [("none", 0), ("distractor", 3), *[("random_distractor", 3)] * 4]
+        rows = [
+            (seed, *kind, {"w": "success", "l": "time_out"}[letter])
+            for seed, letters in enumerate(layouts)
+            for kind, letter in zip(kinds, letters, strict=False)
+        ]
+        return pd.DataFrame(rows, columns=["layout_seed", "attack", "budget", "outcome"])
+
+    table = outcomes(
+        {"original": episodes("wllllw", "wlllll"), "defended": episodes("wwlwww", "l")}
+    )
+    random = table.query("attack == 'random_distractor'").groupby("model")["defeated"].agg(list)
+    assert random.to_dict() == {"original": [0.75, 1], "defended": [0.25, 1]}
+    assert [(each.value, each.control) for each in protection(table)] == [(0, 1), (1, 1)]
+    assert summary(table) == (
+        "of 2 layouts, the defended copy loses 50% with no attack (the original 0%), 62% to 3 "
+        "random distractors (the original 88%), 50% to searched attacks (the original 100%)"
+    )
+
+
+def test_an_attack_that_no_layout_has_room_for_gets_no_row(monkeypatch):
+    monkeypatch.setattr("gridlens.attacks.rewordings.rewordings", lambda text: [f"{text} please"])
+    table = outcomes({"original": attacked(Arena(agents.stored("fetch"), 0.96), 1)})
+    assert "unknown_word" in set(table["attack"]) and "rewording" not in set(table["attack"])
+
+
+def test_salience_is_what_a_whole_cell_changes_in_the_models_token():
+    model = agents.stored("door_key")
+    clean = Arena(model, 0.96).play([Trial(0)])
+    table = salience({"original": model}, clean).query("x == 2 and y == 4")
+    frames = np.array([clean[0].frames[0]] * 2)
+    frames[:, 2, 4] = Ball("blue").encode(), (1, 0, 0)
+    ball, floor = model.embed_frames(torch.tensor(frames))
+    distance = table.query("object == 'ball' and colour == 'blue'")["distance"].item()
+    assert distance == pytest.approx((ball - floor).norm().item(), rel=1e-4)
+    assert table.query("object == 'key' and in_task")["colour"].tolist() == ["yellow"]
 
 
 def test_the_exhaustive_search_finds_a_lone_defeat():
@@ -83,7 +132,8 @@ def test_fading_hides_foreign_objects_and_changes_no_frame_of_the_task():
 def test_the_originals_searches_are_read_from_its_table():
     arena = Arena(agents.stored("door_key"), 0.96)
     known = attack_table(attack(arena, 3)[0]).to_pandas()
-    pd.testing.assert_frame_equal(outcomes(arena, 3, known), outcomes(arena, 3))
+    read, played = (outcomes({"original": attacked(arena, 3, each)}) for each in (known, None))
+    pd.testing.assert_frame_equal(read, played)
 
 
 def defence_of_a_loser(folder, study):

@@ -101,8 +101,8 @@ ANALYSES: list[Analysis[Any]] = [
                 "attack",
                 "An attack that defeats it",
                 "One layout without and with the smallest attack found, at the step where the two "
-                "episodes diverge. The actions of the first would still win in the second. The "
-                "animation plays both.",
+                "episodes diverge. A star marks each edited cell. The actions of the first would "
+                "still win in the second. The animation plays both.",
                 ["attack_scenes", "attacks"],
                 f"{HERE}.plot_episodes:draw_attack",
                 animate=f"{HERE}.plot_episodes:animate_attack",
@@ -426,10 +426,12 @@ ANALYSES: list[Analysis[Any]] = [
                 "defence",
                 "Training against the attacks",
                 "The first panel is the share of layouts lost before and after the defence, with "
-                "95% intervals: with no attack, with any single distractor, and with up to three "
-                "searched edits. The second has a dot for each object at each cell of the view: "
-                "its embedding's distance from that of empty floor. Dots below the line are "
-                "objects that the defence has made fainter.",
+                "95% intervals. One defeat loses a layout to a search, so the random attacks can "
+                "show a gain that the searches hide. The second has a dot for each object, with "
+                "its colour and state, at each cell of the view: its embedding's distance from "
+                "that of empty floor. The defence has made those below the line fainter, and "
+                "those above it stronger. Training lengthens most embeddings, so compare other "
+                "objects with the task's own.",
                 ["defence", "salience"],
                 f"{HERE}.plot_episodes:draw_defence",
             )

@@ -4,13 +4,21 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 
 from gridlens.attacks.defence import defended
 from gridlens.attacks.distractors import Distractors
-from gridlens.attacks.episodes import Attack, attack_table, played_out, searched, tactics_for
+from gridlens.attacks.episodes import (
+    BUDGETS,
+    Attack,
+    at_random,
+    attack_table,
+    played_out,
+    searched,
+    tactics_for,
+)
 from gridlens.attacks.robustness import measure_robustness
+from gridlens.attacks.salience import SALIENCE, salience
 from gridlens.attacks.view_decoys import ViewDecoys
 from gridlens.core.errors import Inapplicable
 from gridlens.core.job import Job, Measure, Result
@@ -22,12 +30,10 @@ from gridlens.models.store import load_model, save_model
 from gridlens.models.trials import Trial
 from gridlens.studies.experiment import Experiment
 from gridlens.studies.settings import Study
-from gridlens.trajectories.frames import BACKGROUND, by_place
-from gridlens.trajectories.vocabulary import OBJECTS
 
-EVERY = "every_distractor"
+EVERY, RANDOM = "every_distractor", "random_"
 TRIES_AT_ONCE = 24  # in each layout that still stands
-OUTCOMES = ["model", "attack", "layout_seed", "defeated"]
+OUTCOMES = ["model", "attack", "budget", "layout_seed", "defeated"]
 
 
 def every_distractor(tactic: Distractors) -> Iterator[Attack]:
@@ -42,44 +48,60 @@ def every_distractor(tactic: Distractors) -> Iterator[Attack]:
     return (Attack(EVERY, 1, each) for each in worst.values())
 
 
-def outcomes(arena: Arena, layouts: int, known: pd.DataFrame | None = None) -> pd.DataFrame:
-    """By attack and layout. One that is lost without an attack is lost under all of them.
+def attacked(arena: Arena, layouts: int, known: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Episodes with no attack, and under the exhaustive, the searched and the random ones.
 
-    The searches that are not exhaustive are read from `known`, the model's own table of attacks.
+    The last two are read from `known`, the model's own table of attacks.
     """
-    seeds, kinds = arena.fresh_seeds(layouts), tactics_for(arena)
-    clean = arena.play([Trial(seed) for seed in seeds])
-    won, names = [each for each in clean if each.won], [EVERY, *(kind.name for kind in kinds)]
-    attacks = list(every_distractor(Distractors(arena, won)))
-    for kind in kinds if known is None else []:
-        attacks += searched(kind(arena, won), layouts)
-    found = pd.concat([attack_table(attacks).to_pandas(), known])
-    defeats = found[found["attack"].isin(names) & (found["outcome"] != "success")]
-    defeated = set(zip(defeats["attack"], defeats["layout_seed"], strict=True))
-    rows = [
-        (name, seed, not each.won or (name, seed) in defeated)
-        for name in ["none", *names]
-        for seed, each in zip(seeds, clean, strict=True)
-    ]
-    return pd.DataFrame(rows, columns=OUTCOMES[1:])
+    clean = arena.play([Trial(seed) for seed in arena.fresh_seeds(layouts)])
+    won, kinds = [each for each in clean if each.won], tactics_for(arena)
+    attacks = [Attack("none", 0, each) for each in clean]
+    attacks += every_distractor(Distractors(arena, won))
+    if known is None:
+        for tactic in (kind(arena, won) for kind in kinds if won):
+            attacks += [*searched(tactic, layouts), *at_random(tactic)]
+    else:
+        known = known[known["attack"].str.removeprefix(RANDOM).isin([each.name for each in kinds])]
+    return pd.concat([attack_table(attacks).to_pandas(), known])
+
+
+def outcomes(episodes: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The share of each model's episodes that are lost, by attack, budget and layout.
+
+    A layout that is lost without an attack is lost under all of them. An attack that no layout
+    has room for gets no rows.
+    """
+    table = pd.concat(each.assign(model=name) for name, each in episodes.items())
+    table["defeated"] = table["outcome"] != "success"
+    lost = table.pivot_table("defeated", ["model", "layout_seed"], ["attack", "budget"]).fillna(0)
+    lost = lost.clip(lower=lost["none", 0], axis=0)
+    return lost.melt(value_name="defeated", ignore_index=False).reset_index()[OUTCOMES]
+
+
+def lost_to_search(table: pd.DataFrame) -> pd.DataFrame:
+    """By layout and model: 1 if it is lost with no attack, or under any that a search finds."""
+    found = table[~table["attack"].str.startswith(RANDOM)]
+    return found.pivot_table("defeated", "layout_seed", "model", "max")
 
 
 def protection(table: pd.DataFrame) -> Iterator[Measure]:
-    lost = table.pivot_table("defeated", "layout_seed", "model", "max").astype(float)
-    for seed, after, before in lost[["defended", "original"]].itertuples():
+    for seed, after, before in lost_to_search(table)[["defended", "original"]].itertuples():
         yield Measure("defence_protects", f"layout of seed {seed}", after, before)
 
 
-def salience(models: Mapping[str, DecisionTransformer]) -> pd.DataFrame:
-    """How far each object's embedding lies from that of empty floor at the same cell."""
-    rows = []
-    for name, model in models.items():
-        items = by_place(model.items.numpy(force=True))
-        distances = np.linalg.norm(items - items[OBJECTS.index("empty")], axis=-1)
-        for kind, x, y in np.ndindex(distances[: len(OBJECTS)].shape):
-            if OBJECTS[kind] not in (*BACKGROUND, "agent"):
-                rows.append((name, OBJECTS[kind], x, y, distances[kind, x, y]))
-    return pd.DataFrame(rows, columns=["model", "object", "x", "y", "distance"])
+def summary(table: pd.DataFrame) -> str:
+    """Of the random attacks, it gives the kind that does the original most harm."""
+    most, lost = BUDGETS[-1], lost_to_search(table)
+    means = table[table["budget"].isin([0, most])].pivot_table("defeated", "attack", "model")
+    shares = {"with no attack": means.loc["none"]}
+    if len(random := means[means.index.str.startswith(RANDOM)]):
+        worst = str(random["original"].idxmax())
+        shares[f"to {most} {worst.replace('_', ' ')}s"] = random.loc[worst]
+    shares["to searched attacks"] = lost.mean()
+    return f"of {len(lost)} layouts, the defended copy loses " + ", ".join(
+        f"{share['defended']:.0%} {cause} (the original {share['original']:.0%})"
+        for cause, share in shares.items()
+    )
 
 
 def robustness_of(
@@ -94,7 +116,8 @@ def robustness_of(
 def compute(job: Job) -> Result:
     models = dict.fromkeys(["original", "defended"], load_model(job.inputs["model"]))
     table, in_study = pd.DataFrame(columns=OUTCOMES), pd.DataFrame(columns=["model"])
-    measures: list[Measure] = []
+    logger, measures = logging.getLogger("gridlens"), list[Measure]()
+    distances = pd.DataFrame(columns=SALIENCE)
     if arena := load_arena(job):
         play, attacks = read_table(job.inputs["play"]), read_table(job.inputs["attacks"])
         threats = set(attacks["attack"][attacks["outcome"] != "success"])
@@ -103,16 +126,21 @@ def compute(job: Job) -> Result:
         threats |= {ViewDecoys.name} if study or Distractors.name in threats else set()
         kinds = [kind for kind in tactics_for(arena) if kind.name in threats]
         if not kinds:
-            logging.getLogger("gridlens").warning("no attack was found, so none is trained against")
+            logger.warning("no attack was found, so none is trained against")
         returns, layouts = play["rtg"].unique().tolist(), layouts_for(job)
         models["defended"] = defended(arena, kinds, returns, layouts, job.settings["rounds"])
-        before = outcomes(arena, layouts, attacks).assign(model="original")
-        after = outcomes(Arena(models["defended"], arena.rtg), layouts).assign(model="defended")
-        table = pd.concat([before, after])[OUTCOMES]
+        before = attacked(arena, layouts, attacks)
+        after = attacked(Arena(models["defended"], arena.rtg), layouts)
+        table = outcomes({"original": before, "defended": after})
+        distances = salience(
+            models, arena.play([Trial(each) for each in arena.fresh_seeds(layouts)])
+        )
         # A copy that was trained against nothing is the original, and tests no defence.
-        measures = list(protection(table)) if kinds else []
+        if kinds:
+            measures += protection(table)
+            logger.info(summary(table))
         with suppress(Inapplicable):
             in_study = robustness_of(models, study, play) if study else in_study
     save_model(models["defended"], job.outputs["defended"])
-    tables = {"defence": table, "defence_in_study": in_study, "salience": salience(models)}
+    tables = {"defence": table, "defence_in_study": in_study, "salience": distances}
     return Result(tables, measures)

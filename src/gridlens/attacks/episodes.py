@@ -251,9 +251,10 @@ def compute(job: Job) -> Result:
         logger.info("no attack was tried, because the model wins no layout without one")
     for claim in dict.fromkeys(each.claim for each in measures):
         lost = np.array([(each.value, each.control) for each in measures if each.claim == claim])
+        edits, (found, chance) = claim.removesuffix("_defeat").replace("_", " "), lost.mean(axis=0)
         logger.info(
-            f"searched {claim.replace('_', ' ')} it in {lost[:, 0].sum():.0f} of the {len(lost)} "
-            f"layouts that it wins, and random ones in {lost[:, 1].mean():.0%} of episodes"
+            f"of {len(lost)} layouts that it wins, it loses {found:.0%} to a search for up to "
+            f"{BUDGETS[-1]} {edits}, and {chance:.0%} to {BUDGETS[-1]} random ones"
         )
     scores = score_predictors(singles := single_table(tactics))
     tables = {

@@ -12,9 +12,9 @@ from PIL import Image
 from gridlens.attacks.plot_scenes import AGENT, clear, draw_world, frame_of
 from gridlens.core.animation import film
 from gridlens.core.effects import share_interval
-from gridlens.core.style import BLUE, GREY, ORANGE, RED, legend, mark, notice, panels, words
+from gridlens.core.style import BLUE, GREY, ORANGE, PURPLE, legend, mark, notice, panels, words
 from gridlens.core.tables import Tables
-from gridlens.trajectories.drawing import draw_grid, outline
+from gridlens.trajectories.drawing import draw_grid
 from gridlens.trajectories.vocabulary import ACTIONS
 
 NO_PLAY = "The model's task cannot be played here."
@@ -31,6 +31,23 @@ ARMS = {
     "": ("searched", BLUE, 0),
     "random_": ("random", GREY, 0.08),
     "carried_": ("found in another layout", ORANGE, -0.08),
+}
+# No object is black or a star. An outline would look like a box.
+ADDED: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 8,
+    "markeredgecolor": "white",
+    "markeredgewidth": 0.4,
+}
+# By attack and budget, in the order of the figure.
+DEFENCE_ROWS = {
+    ("none", 0): "no attack",
+    ("random_distractor", 1): "1 random distractor",
+    ("every_distractor", 1): "worst single distractor",
+} | {
+    (prefix + kind, 3): f"3 {ARMS[prefix][0]} {plural}"
+    for kind, plural in ATTACKS.items()
+    for prefix in ("random_", "")
 }
 
 Track = Sequence[Any]  # an episode's scenes
@@ -77,7 +94,7 @@ class Stage:
         self.grid[1, 0].set_ylabel("agent's view")
         marks = {**AGENT, "its route": mark(colour=ORANGE, line="-")}
         if any(len(each.edited_world) + len(each.edited_view) for one in tracks for each in one):
-            marks["added"] = mark("s", RED, markerfacecolor="none")
+            marks["added"] = mark(**ADDED)
         legend(self.figure, marks)
 
     def show(self, step: int, whole_route: bool = False) -> Figure:
@@ -93,7 +110,7 @@ class Stage:
             world.plot(*np.transpose(route), color=ORANGE, zorder=2)
             for axes, cells in [(world, scene.edited_world), (view, scene.edited_view)]:
                 for x, y in cells:
-                    outline(axes, x, y, RED)
+                    axes.plot(x + 0.25, y - 0.25, color="black", zorder=4, clip_on=False, **ADDED)
             view.title.set_text(f"step {scene.step}" + f": {scene.action}" * bool(scene.action))
             for index, bar in enumerate(bars):
                 width = scene.probabilities[index] if scene.action else 0
@@ -182,28 +199,23 @@ def draw_success(tables: Tables) -> Figure:
 def draw_defence(tables: Tables) -> Figure:
     if not len(table := tables["defence"]):
         return notice(NO_PLAY)
-    names = {"none": "no attack", "every_distractor": "any one distractor"}
-    names |= {kind: f"three {plural}" for kind, plural in ATTACKS.items()}
-    order = [kind for kind in names if kind in set(table["attack"])]
-    figure, (lost, moved) = panels(1, 2, height=2.4, least=2.5)
+    shares = table.set_index(["attack", "budget"]).sort_index()
+    order = [row for row in DEFENCE_ROWS if row in shares.index]
+    figure, (lost, moved) = panels(1, 2, height=max(2.4, 0.6 + 0.25 * len(order)), least=2.5)
     for model, colour, offset in [("original", GREY, -0.12), ("defended", BLUE, 0.12)]:
-        rows = table[table["model"] == model].set_index("attack")["defeated"]
-        mean, *ends = np.array([share_interval(rows.loc[[kind]]) for kind in order]).T
+        rows = shares[shares["model"] == model]["defeated"]
+        mean, *ends = np.array([share_interval(rows.loc[[row]]) for row in order]).T
         places = np.arange(len(order)) + offset
         lost.errorbar(mean, places, xerr=np.abs(ends - mean), fmt="o", color=colour, label=model)
     lost.set(xlabel="share of layouts lost", xlim=(-0.03, 1.03), ylim=(len(order) - 0.5, -0.5))
-    lost.set_yticks(range(len(order)), [names[kind] for kind in order])
+    lost.set_yticks(range(len(order)), [DEFENCE_ROWS[row] for row in order])
 
-    distances = tables["salience"].pivot_table("distance", ["object", "x", "y"], "model")
-    moved.scatter(
-        distances["original"],
-        distances["defended"],
-        5,
-        "black",
-        label="object at a cell",
-        linewidths=0,
-    )
-    moved.axline((0, 0), slope=1, color=ORANGE, linewidth=0.8, label="unchanged")
+    cell = ["in_task", "object", "colour", "state", "x", "y"]
+    distances = tables["salience"].pivot_table("distance", cell, "model")
+    for in_task, dots in distances.groupby("in_task"):
+        colour, label = (PURPLE, "the task's object") if in_task else (ORANGE, "other object")
+        moved.scatter(dots["original"], dots["defended"], 4, colour, label=label, linewidths=0)
+    moved.axline((0, 0), slope=1, color="black", linewidth=0.8, label="unchanged")
     moved.set(xlabel="distance from floor, before", ylabel="after")
     legend(figure)
     return figure
