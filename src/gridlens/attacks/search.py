@@ -76,6 +76,9 @@ def play_rows(edits: Edits, adversaries: Sequence[Adversary]) -> pd.DataFrame:
     rows["outcome"] = [each.outcome for each in attacked]
     ends = rows[["clean_outcome", "outcome"]]
     rows["reversed"] = ends.ne("time_out").all(axis=1) & ends["outcome"].ne(ends["clean_outcome"])
+    if experiment.study.layout_seed is not None:
+        # Many tasks whose layouts are edited can be lost only by running out of time.
+        rows["reversed"] |= ends["clean_outcome"].eq("success") & ends["outcome"].eq("time_out")
     return experiment.labels.iloc[scenario].reset_index(drop=True).join(rows)
 
 
@@ -99,12 +102,13 @@ def search_measures(
     for goal, rows in others.groupby("goal", sort=False):
         shares = rows.groupby("should_change")[["changed", "changed_at_random"]].mean()
         yield Measure("other_factors_flip", goal, *(shares.loc[True] - shares.loc[False]))
-    # The task judges an episode by the layout that it made, not by an edited one.
-    if study.layout_seed is not None:
-        return
     for goal in alone["goal"][(alone["changed"] == 1) & (alone["kind"] == "channel")]:
         rows = played[(played["goal"] == goal) & (played["kind"] == "channel")]
-        yield Measure("adversaries_work_in_play", goal, *rows.groupby("random")["reversed"].mean())
+        shares = rows.groupby("random")["reversed"].mean()
+        # The task judges by the layout that it made, so an edited one may be impossible to win.
+        if study.layout_seed is not None and rows["clean_outcome"].ne("success").any():
+            shares *= np.nan
+        yield Measure("adversaries_work_in_play", goal, *shares)
 
 
 def member_rows(edits: Edits, adversary: Adversary) -> pd.DataFrame:
