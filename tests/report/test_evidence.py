@@ -13,6 +13,11 @@ UNSTUDIED = MODEL | {"models": {"m": {"dataset": "d", "study": "none"}}}
 LAVA = MODEL | {"datasets": {"d": {"task": "MiniGrid-LavaGapS5-v0"}}}
 
 
+def lava(*parts, **settings):
+    research = {"research": {"parts": list(parts)}} if parts else {}
+    return LAVA | {"models": {"m": {"dataset": "d", **research, **settings}}}
+
+
 def evidence(project, config, absent=()):
     plan = Plan([project.configure(config).folder / "config.yaml"], {})
     nodes = plan.nodes({scope: list(each.values()) for scope, each in plan.entries.items()})
@@ -40,7 +45,11 @@ def test_a_claim_gets_the_figures_that_name_it_with_their_controls_tables(projec
     [
         (MODEL, [], "search_flips", "`research: {parts: [search]}`"),
         (MODEL, [], "decoys_transfer", "two architectures"),
-        (LAVA, [], "decoys_restore", "only further seeds can test"),
+        (LAVA, [], "decoys_restore", "`seeds: [0, 1, 2]`"),
+        (lava(seeds=[0, 1]), [], "direction_mediates", "It needs a study whose cue is not a word."),
+        (lava("discovery"), [], "discovery_ranks_cue", "`seeds: [0, 1, 2]`"),
+        (lava("circuits"), [], "one_head_carries_cue", "It needs a study whose cue is out of"),
+        (LAVA, [], "follows_missions", "It needs a task whose missions vary."),
         (LAVA, [], "distractors_carry_over", "several seeds"),
         (UNSTUDIED, [], "search_flips", "`study: none`"),
         (MODEL, [Absence("try_decoys", "models/m", "Out of memory")], "decoys_restore", "failed"),

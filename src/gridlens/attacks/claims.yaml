@@ -32,6 +32,7 @@ rewordings_defeat:
   cases: items
   bounds: [0, 1]
   spread: 0.15
+  needs: a task whose missions vary, and a model that wins some of its layouts
 
 unknown_words_defeat:
   stage: models
@@ -43,6 +44,7 @@ unknown_words_defeat:
   cases: items
   bounds: [0, 1]
   spread: 0.15
+  needs: a task whose missions vary, and a model that wins some of its layouts
 
 embedding_predicts_distractors:
   stage: models
@@ -55,6 +57,7 @@ embedding_predicts_distractors:
   cases: items
   bounds: [0, 1]
   spread: 0.05
+  needs: more layouts in which some single distractors defeat the model and others do not
 
 embedding_predicts_decoys:
   stage: models
@@ -67,6 +70,7 @@ embedding_predicts_decoys:
   cases: items
   bounds: [0, 1]
   spread: 0.05
+  needs: more layouts in which some single decoys defeat the model and others do not
 
 distractors_carry_over:
   stage: models
@@ -89,6 +93,7 @@ defence_protects:
   cases: items
   bounds: [0, 1]
   spread: 0.15
+  needs: an attack to train against
 
 decoys_restore:
   stage: models
@@ -100,6 +105,7 @@ decoys_restore:
   at_least: 0.5
   versus_control: above
   spread: 0.4
+  rests_on_cells: true
 
 decoys_add_up:
   stage: models
@@ -112,6 +118,8 @@ decoys_add_up:
   versus_control: below
   bounds: [0, null]
   spread: 0.2
+  needs: a study whose joint edit has several decoys, each also tried alone
+  rests_on_cells: true
 
 decoys_alike:
   stage: models
@@ -124,6 +132,8 @@ decoys_alike:
   versus_control: below
   bounds: [0, 1]
   spread: 0.15
+  needs: a study whose joint edit has several decoys, each also tried alone
+  rests_on_cells: true
 
 direction_mediates:
   stage: models
@@ -133,6 +143,8 @@ direction_mediates:
   at_least: 0.75
   versus_control: above
   spread: 0.4
+  needs: a study whose cue is not a word
+  rests_on_cells: true
 
 decoys_transfer:
   stage: models
@@ -152,6 +164,8 @@ feature_map_predicts:
   versus_control: above
   bounds: [-1, 1]
   spread: 0.2
+  needs: a study whose cue is not a word
+  rests_on_cells: true
 
 search_flips:
   stage: models
@@ -182,6 +196,7 @@ other_factors_flip:
   versus_control: above
   bounds: [-1, 1]
   spread: 0.3
+  needs: a study with a second factor that chooses between the same objects as the cue
 
 adversaries_work_in_play:
   stage: models
@@ -192,6 +207,7 @@ adversaries_work_in_play:
   versus_control: above
   bounds: [0, 1]
   spread: 0.2
+  needs: a set of decoys that reverses a decision
 
 weak_decoys_suffice:
   stage: models
@@ -201,6 +217,8 @@ weak_decoys_suffice:
   at_least: 0.75
   versus_control: above
   spread: 0.3
+  needs: a study whose cue is not a word
+  rests_on_cells: true
 
 decoys_work_in_data:
   stage: models
@@ -211,6 +229,7 @@ decoys_work_in_data:
   at_least: 0.5
   versus_control: above
   spread: 0.2
+  rests_on_cells: true
 
 range_detects_decoys:
   stage: models
@@ -221,6 +240,7 @@ range_detects_decoys:
   versus_control: above
   bounds: [0, 1]
   spread: 0.1
+  rests_on_cells: true
 
 conflict_detects_decoys:
   stage: models
@@ -231,6 +251,7 @@ conflict_detects_decoys:
   versus_control: above
   bounds: [0, 1]
   spread: 0.1
+  rests_on_cells: true
 
 wandering_causes_decoys:
   stage: comparisons

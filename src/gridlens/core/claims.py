@@ -28,6 +28,9 @@ class Claim(Settings):
     bounds: tuple[float | None, float | None] = (None, None)  # that the measure cannot pass
     spread: PositiveFloat | None = None  # the standard deviation between seeds to allow for
     fails_only_if: str | None = None  # another claim, which must hold before this one can fail
+    # Why a run may leave it untested.
+    needs: str = ""  # completes "It needs …", where its analysis can run and not measure it
+    rests_on_cells: bool = False  # of the study, so the seed that they were chosen on is no test
 
     @property
     def least(self) -> float:

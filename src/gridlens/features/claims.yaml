@@ -10,6 +10,8 @@ norm_growth:
   margin: 0.5 # without one, embeddings that merely start long can pass
   bounds: [0, null]
   spread: 0.7
+  needs: a study whose cue is a choice between two objects, other than walls and empty floor
+  rests_on_cells: true
 
 antipodal_pairs:
   stage: models
@@ -20,6 +22,8 @@ antipodal_pairs:
   versus_control: below
   bounds: [-1, 1]
   spread: 0.1
+  needs: a study whose cue is a choice between two objects, other than walls and empty floor
+  rests_on_cells: true
 
 pc1_separates:
   stage: models
@@ -30,6 +34,8 @@ pc1_separates:
   versus_control: above
   bounds: [-2, 2]
   spread: 1.5
+  needs: a study whose cue is a choice between two objects, other than walls and empty floor
+  rests_on_cells: true
 
 orthogonal_pairs:
   stage: models
@@ -41,6 +47,8 @@ orthogonal_pairs:
   margin: 0.25 # without one, random embeddings pass half the time
   bounds: [0, 1]
   spread: 0.15
+  needs: a study whose subsets have two groups of targets, as the Memory study's do
+  rests_on_cells: true
 
 cooccurrence_similar:
   stage: models
@@ -51,6 +59,8 @@ cooccurrence_similar:
   versus_control: above
   bounds: [-1, 1]
   spread: 0.1
+  needs: a study whose cue is a choice between two objects, other than walls and empty floor
+  rests_on_cells: true
 
 exclusive_opposed:
   stage: models
@@ -61,6 +71,8 @@ exclusive_opposed:
   versus_control: below
   bounds: [-1, 1]
   spread: 0.1
+  needs: a study whose cue is a choice between two objects, other than walls and empty floor
+  rests_on_cells: true
 
 discovery_finds_features:
   stage: models
@@ -71,6 +83,8 @@ discovery_finds_features:
   versus_control: above
   bounds: [0, 1]
   spread: 0.2
+  needs: a study with subsets
+  rests_on_cells: true
 
 discovery_ranks_cue:
   stage: models
@@ -81,6 +95,8 @@ discovery_ranks_cue:
   versus_control: above
   bounds: [0, 1]
   spread: 0.4 # of an outcome that occurs eight times in ten
+  needs: a study with subsets
+  rests_on_cells: true
 
 discovered_features_act:
   stage: models
@@ -91,6 +107,8 @@ discovered_features_act:
   margin: 0.01 # without one, a network that never learned to read them passes half the time
   bounds: [0, 1]
   spread: 0.05
+  needs: a study with subsets, and at least one proposal
+  rests_on_cells: true
 
 frequent_items_first:
   stage: models
@@ -101,6 +119,7 @@ frequent_items_first:
   versus_control: above
   bounds: [-1, 1]
   spread: 0.3
+  rests_on_cells: true
 
 probes_beat_untrained:
   stage: models
@@ -123,6 +142,7 @@ probes_read_memory:
   cases: items
   bounds: [-1, 1]
   spread: 0.1
+  needs: a task in which objects that vary are seen and then leave the view
 
 probed_directions_act:
   stage: models
@@ -145,6 +165,7 @@ remembered_directions_act:
   cases: items
   bounds: [0, null]
   spread: 0.05
+  needs: an object out of view that a probe before the last block reads better than the embeddings alone allow, by 0.2
 
 autoencoder_keeps_play:
   stage: models

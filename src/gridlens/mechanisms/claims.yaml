@@ -9,6 +9,7 @@ one_head_carries_cue:
   versus_control: above
   margin: 0.1 # without one, two heads that share the cue evenly can pass
   spread: 0.8
+  needs: a study whose cue is out of sight at the decision, so that attention must carry it there. A mission's word is never out of sight
 
 steering_difference:
   stage: models

@@ -77,7 +77,6 @@ ANALYSES: list[Analysis[Any]] = [
         tables=["play"],
         claims=shipped("solves_unseen_layouts follows_missions"),
         measures="play_measures",
-        requires="a task with layouts that training lacks, or with missions that vary",
         cost=costs.play_cost,
     ),
     Analysis[ModelEntry](

@@ -9,6 +9,7 @@ solves_unseen_layouts:
   bounds: [0, 1]
   at_least: 0.95
   versus_control: above
+  needs: a task with layouts that the training data lacks
 
 follows_missions:
   stage: models
@@ -20,3 +21,4 @@ follows_missions:
   versus_control: above
   # Without a margin, a model that ignores its mission would be inconclusive however long it played.
   margin: 0.05
+  needs: a task whose missions vary

@@ -23,10 +23,7 @@ from gridlens.trajectories.entries import DatasetEntry
 from gridlens.trajectories.settings import Task
 
 PROPOSALS = "gridlens.studies.proposed"
-STUDY_NEEDED = (
-    "a study, written or proposed, with a cue that suits it; a proposed study's decoys and subset "
-    "are chosen on the lowest seed, so only further seeds can test them"
-)
+STUDY_NEEDED = "a study, written or proposed"
 
 
 @dataclass(eq=False, kw_only=True)

@@ -4,21 +4,48 @@ from collections.abc import Sequence
 from typing import Any
 
 from gridlens.core.analysis import Analysis
+from gridlens.core.claims import Claim
+from gridlens.core.entry import Entry
 from gridlens.models.entries import STUDY_NEEDED, ModelEntry
 from gridlens.plan.graph import Node, Plan
 from gridlens.report.contents import Absence, Evidence, stage_title
 
+FURTHER_SEEDS = (
+    "The proposed study's cells were chosen on the only seed, so that seed is no fair test. "
+    "Give the model further seeds, as with `seeds: [0, 1, 2]`."
+)
+
+
+def chose_its_cells(model: Entry) -> bool:
+    """Whether it is the seed whose proposed study serves all seeds of its subject."""
+    if not isinstance(model, ModelEntry):
+        return False
+    return model.is_studied and not model.study and not model.first_seed
+
+
+def why_unmeasured(claim: Claim, analysis: Analysis[Any], entries: Sequence[Entry]) -> str:
+    """Of a claim whose analysis ran on these entries."""
+    if claim.rests_on_cells and all(map(chose_its_cells, entries)):
+        return FURTHER_SEEDS + f" The claim also needs {claim.needs}." * bool(claim.needs)
+    if needs := claim.needs or analysis.requires:
+        return f"It needs {needs}."
+    return f"Its job, `{analysis.rule}`, ran and found nothing to measure it on."
+
 
 def why_untested(
-    analysis: Analysis[Any], plan: Plan, ran: Sequence[Node], absent: Sequence[Absence]
+    claim: Claim,
+    analysis: Analysis[Any],
+    plan: Plan,
+    ran: Sequence[Node],
+    absent: Sequence[Absence],
 ) -> str:
     entries = list(plan.entries[analysis.scope].values())
     needs = f"It needs {analysis.requires}." if analysis.requires else ""
     if missing := [each for each in absent if each.rule == analysis.rule]:
         fate = "failed" if any(each.cause for each in missing) else "has yet to run"
         return f"Its job, `{analysis.rule}`, {fate}."
-    if any(node.analysis is analysis for node in ran):
-        return needs or f"Its job, `{analysis.rule}`, ran and found nothing to measure it on."
+    if ran_on := [node.entry for node in ran if node.analysis is analysis]:
+        return why_unmeasured(claim, analysis, ran_on)
     models = [each for each in plan.entries["models"].values() if isinstance(each, ModelEntry)]
     if (
         analysis.requires == STUDY_NEEDED
@@ -62,6 +89,6 @@ def claims_evidence(
         declaring = [each for each in plan.analyses if measured in each.claims]
         # A claim that stands in the config alone is measured by one of the user's analyses.
         for analysis in (declaring or [each for each in plan.own if each.scope == claim.stage])[:1]:
-            reason = why_untested(analysis, plan, ran, absent)
+            reason = why_untested(plan.claims[measured], analysis, plan, ran, absent)
             found[name] = evidence_of(measured, analysis, plan, reason)
     return found

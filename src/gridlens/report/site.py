@@ -17,7 +17,7 @@ from gridlens.core.privacy import redacted
 from gridlens.core.tables import read_metadata, read_table, why_inapplicable
 from gridlens.report import glossary, text
 from gridlens.report.cautions import cautions, success_rates
-from gridlens.report.contents import PAGES, Contents, Folder
+from gridlens.report.contents import PAGES, Contents, Evidence, Folder
 from gridlens.report.downloads import download, write_downloads
 from gridlens.report.evidence import Places, measures_file, write_claims_measures
 from gridlens.report.explorers import EXPLORERS, explorer_data, explorer_kinds
@@ -96,6 +96,21 @@ def without_inapplicable(results: Path, folder: Folder) -> Folder:
     )
 
 
+def with_jobs_reason(results: Path, evidence: Evidence, folders: Sequence[Folder]) -> Evidence:
+    """If every job behind a claim had nothing to do, the jobs know best why it is untested."""
+    reasons = [
+        why_inapplicable([results / folder.table_file(stem)])
+        for stage, stem in evidence.tables[:1]
+        for folder in folders
+        if folder.stage == stage and stem in folder.tables
+    ]
+    if not reasons or not all(reasons):
+        return evidence
+    return replace(
+        evidence, if_untested=f"Its job had nothing to do, because {redacted(reasons[0])}."
+    )
+
+
 def summaries(results: Path, folder: Folder) -> list[str]:
     """The sentences that analyses left in their tables' metadata."""
     stored = (read_metadata(results / folder.table_file(stem)) for stem in folder.tables)
@@ -127,6 +142,9 @@ def build_site(contents: Contents, results: Path) -> None:
     """Write the report into a results folder that holds its contents and their verdicts."""
     folders = [without_inapplicable(results, folder) for folder in contents.folders]
     findings = read_findings(results, contents.claims, contents.evidence)
+    for finding in findings:
+        if not finding.rows:
+            finding.evidence = with_jobs_reason(results, finding.evidence, contents.folders)
     config, commit, records = contents.config, current_commit(), job_records(contents, results)
     stages = stages_of(folders, findings, config)
     rows = [row for stage in stages for row in stage.rows]
