@@ -4,7 +4,16 @@
 # In the Memory task, the agent sees a key or a ball, walks down a corridor, and must turn towards
 # the same object. This notebook finds that memory in the network, and then overwrites it.
 #
-# Run `./run snakemake` first, which trains the model. docs/python.md describes every call.
+# Run `./run gridlens` first, which trains the model. docs/python.md describes every call.
+#
+# These lines are particular to Memory. For your own task, change them as follows.
+#
+# - `model` and `dataset` are folders of your results.
+# - `instruction` and `at_the_end` name Memory's variables. Yours are in `data.variables`.
+# - `study` is Memory's. `api.load_study(model, folder)` loads the one proposed for your model.
+# - `"instruction"`, `"key"` and `"ball"` are its cue and the cue's values, and `"left"` and
+#   `"right"` its actions. Yours are in `study.labels` and `study.study.compare`.
+# - The attack edits step 0, which shows Memory's cue. Yours is `study.study.cue_frame`.
 
 # %%
 import numpy as np

@@ -1,12 +1,17 @@
 """Hooks, gradients, windows and studies, as a notebook asks for them."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from minigrid.core.world_object import Door
 
 from gridlens import api
 from gridlens.core.errors import GridlensError
+from gridlens.studies.choice import SHIPPED
+from tests.studies import agents
 from tests.studies.agents import untrained
 
 
@@ -92,3 +97,18 @@ def test_a_study_of_a_config_loads_by_name(agent, tmp_path):
     assert set(api.load_study(agent.model, "memory", config).labels["rtg"]) == {0.5}
     with pytest.raises(GridlensError, match="also give `config=`"):
         api.load_study(agent.model, "mine")
+
+
+def test_a_model_s_folder_gives_its_proposed_study_and_errors_say_so(tmp_path):
+    model = agents.stored("memory_gated")
+    shutil.copy(SHIPPED / "memory.yaml", tmp_path / "proposed_study.yaml")
+    assert api.load_study(model, str(tmp_path)).study == api.load_study(model).study
+    for study in ("memory", "proposed"):
+        with pytest.raises(GridlensError, match="give the model's folder"):
+            api.load_study(agents.stored("door_key"), study)
+
+
+def test_an_edit_can_be_a_locked_door():
+    windows = api.load_study(agents.stored("memory_gated")).windows()
+    edited = api.edit_frame(windows, -1, (0, 2), "door", "blue", "locked")
+    assert (edited.observed(-1)[:, 0, 2] == Door("blue", is_locked=True).encode()).all()

@@ -13,7 +13,7 @@ from gridlens.notebook.loading import index_of
 from gridlens.studies.settings import Cell
 from gridlens.trajectories.frames import cell_edit
 from gridlens.trajectories.frames import put as put_edits
-from gridlens.trajectories.vocabulary import COLOURS, OBJECTS
+from gridlens.trajectories.vocabulary import COLOURS, OBJECTS, STATES
 
 
 def positions(windows: Windows, step: int) -> NDArray[Any]:
@@ -27,9 +27,17 @@ def positions(windows: Windows, step: int) -> NDArray[Any]:
 
 
 def edit_frame(
-    windows: Windows, step: int, cell: Cell, put: str, colour: str | None = None
+    windows: Windows,
+    step: int,
+    cell: Cell,
+    put: str,
+    colour: str | None = None,
+    state: str | None = None,
 ) -> Windows:
-    """A copy with an object at a cell of the view. Without `colour`, only its channel changes."""
+    """A copy with an object at a cell of the view. Without `colour`, only its channel changes.
+
+    `state` is a door's: open, closed or locked.
+    """
     at = positions(windows, step)
     frames = windows.observed(at)
     if not 0 <= min(cell) <= max(cell) < frames.shape[1]:
@@ -37,7 +45,10 @@ def edit_frame(
     index_of("object", put, OBJECTS)
     if colour:
         index_of("colour", colour, COLOURS)
-    return windows.showing(at, put_edits(frames, (slice(None), *cell), cell_edit(put, colour)))
+    edit = cell_edit(put, colour)
+    if state:
+        edit[-1] = index_of("state", state, STATES)
+    return windows.showing(at, put_edits(frames, (slice(None), *cell), edit))
 
 
 def swap_mission(

@@ -15,11 +15,16 @@ from gridlens.models import store
 from gridlens.models.importing import import_checkpoint
 from gridlens.models.network import DecisionTransformer
 from gridlens.models.windows import Windows, data_windows
-from gridlens.studies.choice import Studies, read_study
+from gridlens.studies.choice import PROPOSAL, Studies, read_study
 from gridlens.studies.experiment import Experiment
 from gridlens.studies.scenarios import check_study
 from gridlens.studies.settings import Study
 from gridlens.trajectories.steps import Steps, read_steps
+
+FOR_PROPOSED = (
+    "For the study that the workflow proposed, give the model's folder, as in "
+    "`load_study(model, 'results/models/NAME-seed0')`."
+)
 
 
 def index_of(kind: str, name: str, known: Sequence[str]) -> int:
@@ -48,20 +53,24 @@ def load_study(
     study: str | Path | Mapping[str, Any] = "memory",
     config: str | Path | None = None,
 ) -> Experiment:
-    """The model in a study's scenarios: a YAML file, settings, or a name. The name is of a shipped
-    study, or of one under `studies:` in `config`."""
-    if isinstance(study, Path) or (isinstance(study, str) and Path(study).suffix and not config):
-        study = read_study(study)
-    if isinstance(study, str):
-        known = Studies(Config([existing(locate(config))] if config else [], {})).by_name
-        if study not in known:
-            hint = "" if config else ". For a study of your own config, also give `config=`."
-            raise GridlensError(unknown("study", study, list(known)) + hint)
+    """The model in a study's scenarios: a YAML file, settings, a name, or a model's results folder
+    for its proposed study. The name is of a shipped study, or one under `studies:` in `config`."""
+    known = Studies(Config([existing(locate(config))] if config else [], {})).by_name
+    if isinstance(study, str) and study in known:
         chosen = known[study]
+    elif isinstance(study, str | Path) and Path(study).is_dir():
+        chosen = parse(Study, read_study(existing(study, PROPOSAL).resolve()), "study")
+    elif isinstance(study, str) and (config or not Path(study).suffix):
+        hint = "" if config else " For a study of your own config, also give `config=`."
+        raise GridlensError(f"{unknown('study', study, list(known))}\n{FOR_PROPOSED}{hint}")
+    elif isinstance(study, str | Path):
+        chosen = parse(Study, read_study(study), "study")
     else:
         chosen = parse(Study, dict(study), "study")
     if not chosen.same_task(model.card.task):
-        raise GridlensError(f"the study is for {chosen.only_task()}, not {model.card.task}")
+        raise GridlensError(
+            f"the study is for {chosen.only_task()}, not {model.card.task}. {FOR_PROPOSED}"
+        )
     check_study(chosen, "study")
     return Experiment(model, chosen)
 
