@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gridlens.core.job import Measure
-from gridlens.core.tables import write_table
+from gridlens.core.tables import INAPPLICABLE, write_table
 from gridlens.features.embeddings import similarity_table
 from gridlens.report import explorers, glossary
 from gridlens.report.contents import Absence, Evidence, Folder, Picture
@@ -211,6 +211,52 @@ def test_the_front_page_tells_two_tasks_and_their_studies_apart(tmp_path, visit)
         "On the Memory task, asked for the highest return, m wins 100% of its episodes.",
     ]
     assert page.locator(".introduction figcaption b").all_inner_texts() == ["play: m.", "play: d."]
+
+
+def test_the_front_page_opens_with_what_a_model_depends_on_and_falls_to(tmp_path, visit):
+    tables = {
+        "play": {"policy": ["greedy"], "rtg": [1], "outcome": ["success"]},
+        "dependencies": {
+            "dependency": ["key: place", "return", "a wall's colour"],
+            "flips": [0.9, 0.12, 0.04],
+            "matters": [True, False, False],
+            "is_control": [False, False, True],
+        },
+        "attack_measures": {
+            "claim": ["distractors_defeat"] * 3,
+            "value": [1.0, 1.0, 0.0],
+            "control": [0.5, 0.25, 0.0],
+        },
+        "defence_measures": {"value": [0.0, 1.0, 0.0], "control": [1.0, 1.0, 0.0]},
+    }
+    for stem, table in tables.items():
+        write_table(table, tmp_path / f"models/m/{stem}.parquet")
+    figure = Picture("dependencies", "Dependencies", "", ("dependencies",))
+    build(tmp_path, [model("m", tables=tables, figures=[figure])])
+    page = visit(tmp_path, "index.html", width=768)
+    depends, falls, defended = (said := page.locator(".behaviour li")).all_inner_texts()
+    assert depends.startswith("Its choices depend on the key's place (90%).") and "4%" in depends
+    assert "in 2 of the 3 layouts that it otherwise wins; random ones do in 25%" in falls
+    assert "loses 1 of 3 layouts under a fresh search, where the original loses 2" in defended
+    assert said.last.bounding_box()["y"] < 800
+    said.first.get_by_text("Figure").click()
+    assert page.url.endswith("models/m/index.html#figure-dependencies")
+
+
+def test_a_figure_that_its_job_omits_is_left_out(tmp_path):
+    write_table({}, tmp_path / "models/m/t.parquet", {"omitted_figures": ["blank"]})
+    figures = [Picture(name, name, "", ("t",)) for name in ("blank", "full")]
+    build(tmp_path, [model("m", tables=["t"], figures=figures)])
+    page = (tmp_path / "index_files/models/m/index.html").read_text()
+    assert "figure-full" in page and "figure-blank" not in page
+
+
+def test_a_claim_whose_job_had_nothing_to_do_gives_that_job_s_reason(tmp_path):
+    write_table({}, tmp_path / "models/m/t.parquet", {INAPPLICABLE: "no study was proposed"})
+    evidence = {"c": Evidence(tables=(("models", "t"),), if_untested="More seeds.")}
+    build(tmp_path, [model("m", tables=["t"])], evidence=evidence)
+    page = (tmp_path / "index.html").read_text()
+    assert "because no study was proposed" in page and "More seeds" not in page
 
 
 def test_the_report_s_glossary_has_every_row_of_the_docs_once():

@@ -1,9 +1,11 @@
 """Studies whose cue is an object's presence or colour, a door's state or a word."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from minigrid.core.world_object import Ball, Door
 
@@ -11,7 +13,7 @@ from gridlens import api
 from gridlens.attacks.decoy_sets import decoy_sets
 from gridlens.attacks.decoys import adversaries, decoy_map, decoy_tables
 from gridlens.attacks.evidence import decoy_measures
-from gridlens.attacks.search import search
+from gridlens.attacks.search import search, search_measures
 from gridlens.attacks.settings import Search
 from gridlens.core.errors import GridlensError, Inapplicable
 from gridlens.features.geometry import feature_tables
@@ -129,6 +131,17 @@ def test_bare_floor_is_no_decoy_and_tests_no_claim():
     measures = decoy_measures(experiment, decoy_tables(experiment))
     absent, present = (each.value for each in measures if each.claim == "decoys_restore")
     assert experiment.testable.all() and np.isfinite(absent) and np.isnan(present)
+
+
+def test_in_edited_layouts_only_episodes_that_are_won_judge_a_set_in_play():
+    experiment = SimpleNamespace(study=experiment_of("state").study, testable=np.ones(2, bool))
+    sets = {"kind": "channel", "goal": ["won", "hopeless"]}
+    found = pd.DataFrame(sets).assign(factor="", changed=True, changed_at_random=0.0)
+    played = pd.DataFrame(sets).assign(clean_outcome=["success", "time_out"], reversed=False)
+    played = pd.concat([played.assign(random=False), played.assign(random=True)])
+    measures = search_measures(experiment, found, played)
+    won, hopeless = (each.value for each in measures if each.claim == "adversaries_work_in_play")
+    assert won == 0 and np.isnan(hopeless)
 
 
 def test_only_the_model_that_the_cells_were_chosen_on_is_not_a_test():

@@ -153,6 +153,7 @@ def trace(experiment: Experiment) -> Result:
     return Result(
         {stem: rows.assign(token_name=names[rows["token"]]) for stem, rows in tables.items()},
         [] if experiment.last_token_holds_cue else measures,
+        {"omitted_figures": ["interactions"] if len(factors) < 2 else []},
     )
 
 

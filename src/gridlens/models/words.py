@@ -118,7 +118,8 @@ def compute(job: Job) -> Result:
     model = load_model(job.inputs["model"])
     if model.mission is None:
         none = word_table((), np.empty((0, model.card.architecture.width), np.float32), np.empty(0))
-        return Result({"words": none, "word_swaps": SWAPS.empty_table()})
+        tables = {"words": none, "word_swaps": SWAPS.empty_table()}
+        return Result(tables, metadata={"omitted_figures": ["words"]})
     steps, vocabulary = read_steps(job.inputs["steps"]), model.card.words
     embeddings = model.mission.words[: len(vocabulary)]
     words = word_table(vocabulary, embeddings.numpy(), word_frequencies(vocabulary, steps))

@@ -26,7 +26,7 @@ def chose_its_cells(model: Entry) -> bool:
 def why_unmeasured(claim: Claim, analysis: Analysis[Any], entries: Sequence[Entry]) -> str:
     """Of a claim whose analysis ran on these entries."""
     if claim.rests_on_cells and all(map(chose_its_cells, entries)):
-        return FURTHER_SEEDS + f" The claim also needs {claim.needs}." * bool(claim.needs)
+        return FURTHER_SEEDS + f" They test it only if there is {claim.needs}." * bool(claim.needs)
     if needs := claim.needs or analysis.requires:
         return f"It needs {needs}."
     return f"Its job, `{analysis.rule}`, ran and found nothing to measure it on."

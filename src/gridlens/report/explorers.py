@@ -66,12 +66,13 @@ def decoy_frame(folder: Path) -> dict[str, Any]:
         shown = parsed.decoy(chosen[parsed.cue])
         decoy = {shown, *(parsed.carrier if shown not in BACKGROUND else [])}
         frame = np.reshape(frames["frame"][", ".join(chosen.values())], (side, side, 3))
-        labels = [f"{factor.replace('_', ' ')} {value}" for factor, value in chosen.items()]
+        labels = [f"{factor.replace('_', ' ')}: {value}" for factor, value in chosen.items()]
         return {
             "label": ", ".join([*labels, f"return {key[-1]:g}"]),
             "decoy": " ".join(sorted(decoy, key=part_of, reverse=True)),
             "objects": frame[..., 0].T.ravel().tolist(),
             "colours": frame[..., 1].T.ravel().tolist(),
+            "states": frame[..., 2].T.ravel().tolist(),
             "controls": numbers([logit_diff[*key, edit] for edit in ("original", "flipped")]),
             "has_shares": bool(rows["restored"].notna().any()),
             "logit_diff": numbers(rows["logit_diff"]),
@@ -85,6 +86,12 @@ def decoy_frame(folder: Path) -> dict[str, Any]:
         if all(change.items() >= plain.items() for change in edit)
     ]
     listed = measured["set"].unique().tolist()
+    joint = next((name for name in own if name in listed), "")
+    by_scenario = measured.groupby(keys, sort=False)
+    flips = [
+        (rows["logit_diff"][rows["set"] == joint] * logit_diff[*key, "original"] < 0).any()
+        for key, rows in by_scenario
+    ]
     return {
         "side": side,
         "step": step,
@@ -94,9 +101,10 @@ def decoy_frame(folder: Path) -> dict[str, Any]:
             y * side + x
             for x, y in (each.cell for each in parsed.edits[FLIPPED] if each.frame == step)
         ],
-        "own": next((name for name in own if name in listed), ""),
+        "own": joint,
+        "opening": int(np.argmax(flips)),  # the first scenario that the study's decoys reverse
         "sets": listed,
-        "scenarios": [scenario(key, rows) for key, rows in measured.groupby(keys, sort=False)],
+        "scenarios": [scenario(key, rows) for key, rows in by_scenario],
     }
 
 

@@ -16,6 +16,7 @@ from gridlens.core.job import Job
 from gridlens.core.privacy import redacted
 from gridlens.core.tables import read_metadata, read_table, why_inapplicable
 from gridlens.report import glossary, text
+from gridlens.report.behaviour import behaviour
 from gridlens.report.cautions import cautions, success_rates
 from gridlens.report.contents import PAGES, Contents, Evidence, Folder
 from gridlens.report.downloads import download, write_downloads
@@ -33,10 +34,11 @@ from gridlens.report.provenance import (
     rule_totals,
 )
 from gridlens.report.spreadsheets import write_spreadsheets
-from gridlens.report.stages import Stage, in_order
+from gridlens.report.stages import Stage, by_subject, in_order
 
 TEMPLATES = Path(__file__).with_name("templates")
 VERDICTS = ["claims.parquet", "measures.parquet"]
+MOST_DESCRIBED = 4  # models, on the front page
 
 
 def environment(results: Path) -> jinja2.Environment:
@@ -83,15 +85,22 @@ def stages_of(
 
 
 def without_inapplicable(results: Path, folder: Folder) -> Folder:
-    """Leave out what jobs that had nothing to do made. Their warnings say why."""
+    """Leave out what jobs that had nothing to do made. Their warnings say why.
+
+    A job may also name figures that would show nothing, as `omitted_figures` in its metadata.
+    """
     empty = {
         stem for stem in folder.tables if why_inapplicable([results / folder.table_file(stem)])
     }
+    stored = (read_metadata(results / folder.table_file(stem)) for stem in folder.tables)
+    omitted = {name for each in stored for name in each.get("omitted_figures", [])}
     return replace(
         folder,
         tables=[stem for stem in folder.tables if stem not in empty],
         figures={
-            name: each for name, each in folder.figures.items() if empty.isdisjoint(each.tables)
+            name: each
+            for name, each in folder.figures.items()
+            if empty.isdisjoint(each.tables) and name not in omitted
         },
     )
 
@@ -213,9 +222,14 @@ def build_site(contents: Contents, results: Path) -> None:
         input_files=input_checksums(records, results),
     )
     render("glossary.html", glossary.PAGE, terms=glossary.terms().values())
+    models = by_subject([each for each in folders if each.stage == "models"])
     render(
         "index.html",
         "index.html",
+        behaviours={
+            subject: list(behaviour(results, runs))
+            for subject, runs in list(models.items())[:MOST_DESCRIBED]
+        },
         rows=rows,
         cautions=list(cautions(rows, folders, success, commit)),
     )

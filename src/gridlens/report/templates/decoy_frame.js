@@ -30,14 +30,17 @@
         share.style.background = diverging(scenario.has_shares ? clamp(restored(gap), -1, 1) * 0.6 : 0);
       }
       label.textContent = isCue ? "cue" : isChosen ? "decoy" : "";
-      const icon = isChosen ? shape(scenario.decoy.split(" ").at(-1), EDITED)
-        : cell === agent ? shape("agent", "black", 0, 0, LOOK.facing_up)
-        : shape(object, LOOK.paints[scenario.colours[cell]]);
+      // What the agent carries lies on its own cell.
+      const icons = [
+        ...(cell === agent ? [shape("agent", "black", 0, 0, LOOK.facing_up)] : []),
+        ...(isChosen ? thing(scenario.decoy.split(" ").at(-1), EDITED, /closed|locked/.test(scenario.decoy))
+          : thing(object, LOOK.paints[scenario.colours[cell]], scenario.states[cell])),
+      ];
       button.style.background = LOOK.grounds[object] ?? "white";
       button.disabled = gap === undefined;
       button.setAttribute("aria-label", `Cell ${coordinates(cell)}: ${object}${isCue ? ", the cue" : ""}`);
       button.setAttribute("aria-pressed", isChosen);
-      button.replaceChildren(svg("svg", { viewBox: "-0.5 -0.5 1 1" }, icon), label, share);
+      button.replaceChildren(svg("svg", { viewBox: "-0.5 -0.5 1 1" }, ...icons), label, share);
     });
 
     const gap = gapUnder(chosen), flips = choice(gap) !== choice(original);
@@ -46,7 +49,7 @@
     say(
       flips ? `The choice flips from ${choice(original)} to ${choice(gap)}.`
         : `The choice ${chosen.length ? "stays" : "is"} ${choice(gap)}.`,
-      !chosen.length ? "Click a cell to add a decoy."
+      !chosen.length ? `Click a cell to add a decoy (${scenario.decoy}).`
         : scenario.has_shares ? `${decoys}: restored share ${signed(restored(gap))}.`
         : `${decoys}. Flipping the cue does too little here to measure a share of it.`,
       "",

@@ -12,6 +12,10 @@ function svg(tag, attributes, ...children) {
 const shape = (name, fill, x = 0, y = 0, turns = 0) =>
   svg("path", { class: name, d: LOOK.shapes[name] ?? "", fill, transform: `translate(${x} ${y}) rotate(${90 * turns})` });
 
+// An object's shapes, if it has any. A door that is shut has a leaf in its frame.
+const thing = (name, fill, isShut, x, y) =>
+  [name, ...(name === "door" && isShut ? ["leaf"] : [])].filter((each) => each in LOOK.shapes).map((each) => shape(each, fill, x, y));
+
 // `cells` is minigrid's encoding, column by column. With no pose, they are the agent's view.
 function grid(cells, width, { pose, route = [], edited }) {
   const height = cells.length / 3 / width, grounds = [], things = [];
@@ -20,8 +24,7 @@ function grid(cells, width, { pose, route = [], edited }) {
     const [kind, paint, state] = cells.slice(3 * cell, 3 * cell + 3);
     const name = LOOK.objects[kind], x = Math.floor(cell / height), y = cell % height;
     grounds.push(square(x, y, { class: "ground", fill: LOOK.grounds[name] ?? "white" }));
-    if (name in LOOK.shapes) things.push(shape(name, LOOK.paints[paint], x, y));
-    if (name === "door" && state) things.push(shape("leaf", LOOK.paints[paint], x, y));
+    things.push(...thing(name, LOOK.paints[paint], state, x, y));
   }
   return svg(
     "svg",
