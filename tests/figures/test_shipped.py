@@ -103,7 +103,7 @@ def test_a_model_that_ignores_the_cue_gets_the_reason_instead_of_empty_panels(ti
 def test_the_bars_and_whiskers_of_figure_17_are_the_tables_values(tiny_run):
     tables = Changed(tiny_run, "fig17_restored", with_effects)
     panels = {axes.get_title(): axes for axes in resolve(tables.figure.draw)(tables).axes}
-    axes = panels["instruction key\nleft target ball\nreturn 0"]
+    axes = panels["instruction: key\nleft target: ball\nreturn 0"]
     here = "instruction == 'key' and left_target == 'ball' and rtg == 0"
     edits = tables["adversaries"].query(here).set_index("edit")["restored"]
     chance = tables["random_decoys"].query(here)["restored"]

@@ -45,6 +45,14 @@ def draw_singles(tables: Tables) -> Figure:
     return figure
 
 
+def goal_name(goal: str, factor: str) -> str:
+    """A goal with no factor is one scenario, named by its values and then its return."""
+    if factor:
+        return words(goal)
+    values, _, rtg = goal.rpartition(", ")
+    return f"{values}, return {float(rtg):g}"
+
+
 def draw_sets(tables: Tables) -> Figure:
     found, names = tables["smallest_sets"], kind_names(study_of(tables))
     played = tables["sets_in_play"].merge(found[found["should_change"]])
@@ -72,7 +80,8 @@ def draw_sets(tables: Tables) -> Figure:
                 color=colour,
                 ax=outcomes,
             )
-    sizes.set(yticks=range(len(goals)), yticklabels=goals.map(words), ylim=(len(goals) - 0.4, -0.6))
+    labels = map(goal_name, goals, found.drop_duplicates("goal")["factor"])
+    sizes.set(yticks=range(len(goals)), yticklabels=list(labels), ylim=(len(goals) - 0.4, -0.6))
     sizes.set(xlabel="decoys", xlim=(0, found["size"].max() + 0.5))
     sizes.locator_params(axis="x", integer=True)
     outcomes.set(xlabel="share of episodes reversed in play", ylabel="", xlim=(-0.05, 1.05))

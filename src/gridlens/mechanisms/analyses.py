@@ -91,7 +91,7 @@ ANALYSES: list[Analysis[ModelEntry]] = [
                 "attribution",
                 "What the decisions rest on",
                 "Means over the decisions that matter, of the logit of the action taken minus "
-                "that of its alternative. Heads, MLPs and neurons are numbered by layer and get "
+                "that of its alternative. L0 is the first layer. Heads, MLPs and neurons get "
                 "what they write straight to the logits. What is lost without one also counts its "
                 "effect through later layers. Cells and words share the same difference by "
                 "integrated gradients, and the mean input has the rest, with all at their means.",

@@ -42,14 +42,16 @@ def mean_bars(axes: Axes, table: pd.DataFrame, title: str, **options: Any) -> No
 def draw_attribution(tables: Tables) -> Figure:
     parts, neurons = tables["attribution"], tables["neuron_attribution"]
     figure, grid = panels(1, 3, height=2.8, least=2.2)
-    names = {"head": "head {0.layer}.{0.head}", "mlp": "MLP {0.layer}", "bias": "biases"}
+    names = {"head": "L{0.layer} head {0.head}", "mlp": "L{0.layer} MLP", "bias": "biases"}
     parts["name"] = [names.get(row.part, row.part).format(row) for row in parts.itertuples()]
     parts = parts[parts["name"].isin(largest(parts))].rename(columns=MEASURES)
     both = parts.melt("name", list(MEASURES.values()))
     colours = dict(zip(MEASURES.values(), [BLUE, SKY], strict=True))
     mean_bars(grid[0], both, "heads and MLPs", hue="variable", palette=colours)
 
-    neurons["name"] = "neuron " + neurons["layer"].astype(str) + "." + neurons["neuron"].astype(str)
+    neurons["name"] = (
+        "L" + neurons["layer"].astype(str) + " neuron " + neurons["neuron"].astype(str)
+    )
     mean_bars(grid[1], neurons, "largest neurons", order=largest(neurons), color=BLUE)
 
     inputs = tables["input_attribution"]

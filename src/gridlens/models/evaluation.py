@@ -79,11 +79,13 @@ def warn_of_unread_missions(play: pa.Table, card: Card) -> None:
 def describe_play(play: pa.Table) -> str:
     """How often the model succeeds, on new layouts and on the rest."""
     rows = best_play(play.to_pandas())
-    names = {False: "unseen layouts", True: "layouts seen in training"}
+    names = {False: "unseen {}", True: "{} seen in training"}
     parts = [
-        f"{(group['outcome'] == 'success').mean():.1%} of {len(group):,} episodes on "
-        f"{group['layout'].nunique():,} {names.get(seen, 'layouts that it may have seen')}"
+        f"{(group['outcome'] == 'success').mean():.1%} of {len(group):,} "
+        f"episode{'s' * (len(group) > 1)} on {layouts:,} "
+        + names.get(seen, "{} that it may have seen").format("layout" + "s" * (layouts > 1))
         for seen, group in rows.groupby("seen", dropna=False)
+        for layouts in [group["layout"].nunique()]
     ]
     caveat = "; no layout was unseen" if (rows["seen"].eq(True)).all() else ""
     if SHUFFLED in play["policy"].to_pylist():

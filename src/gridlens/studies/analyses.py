@@ -25,7 +25,8 @@ ANALYSES = [
                 "the share of changes after which it would choose another action at some step, "
                 "with 95% intervals over episodes. Repainting a wall should not matter, and is the "
                 f"control. The second is the step of the first such choice. {PROPOSAL}, in the "
-                "model's folder, is a study of the strongest.",
+                "model's folder, studies the strongest that can be a cue, which a place or the "
+                "return cannot.",
                 ["dependencies", "matched_pairs"],
                 f"{HERE}.plot_dependencies:draw_dependencies",
             )

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from gridlens.core.style import words
 from gridlens.core.tables import Tables
-from gridlens.studies.settings import FLIPPED, Study
+from gridlens.studies.settings import FLIPPED, Study, part_of
 
 RESTORED = "restored logit difference"
 COMMON_RANGE = (-0.2, 1.2)
@@ -23,7 +23,8 @@ def study_of(tables: Tables) -> Study:
 
 def kind_names(study: Study) -> dict[str, str]:
     """With a carrier, the search's first kind of decoy sets more than the object channel."""
-    return KIND_NAMES | ({"channel": "the study's decoy"} if study.carrier else {})
+    look = " ".join(sorted(study.carrier, key=part_of, reverse=True))
+    return KIND_NAMES | ({"channel": f"{look} decoy"} if look else {})
 
 
 def direction_name(study: Study) -> str:
@@ -50,9 +51,10 @@ def factor_name(column: str) -> str:
 
 
 def scenario_names(table: pd.DataFrame, columns: Sequence[str], between: str = ", ") -> pd.Series:
-    """For each row, such as `instruction ball, return 0.892`."""
+    """For each row, such as `instruction: ball, return 0.892`."""
     parts = [
-        f"{factor_name(column)} " + table[column].astype(str).str.removesuffix(".0")
+        f"{factor_name(column)}{':' * (column != 'rtg')} "
+        + table[column].astype(str).str.removesuffix(".0")
         for column in columns
     ]
     return parts[0].str.cat(parts[1:], sep=between) if parts[1:] else parts[0]

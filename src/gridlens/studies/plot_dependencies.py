@@ -8,6 +8,7 @@ from gridlens.core.style import BLUE, GREY, legend, notice, panels
 from gridlens.core.tables import Tables
 
 MOST_SHOWN = 16
+UNCLEAR = "not clearly above the control"
 
 
 def draw_dependencies(tables: Tables) -> Figure:
@@ -16,16 +17,17 @@ def draw_dependencies(tables: Tables) -> Figure:
         return notice("The model's task cannot be played here.")
     ranked = ranked[(ranked.index < MOST_SHOWN) | ranked["is_control"]].reset_index(drop=True)
     figure, (shares, steps) = panels(1, 2, height=0.7 + 0.19 * len(ranked), sharey=True, least=2.5)
-    for is_control, rows in ranked.groupby("is_control"):
+    kinds = np.select([ranked["is_control"], ranked["matters"]], ["control", "matters"], UNCLEAR)
+    for label, rows in ranked.groupby(kinds, sort=False):
         reach = np.abs(rows[["low", "high"]].to_numpy().T - rows["flips"].to_numpy())
-        label, colour = ("control", GREY) if is_control else ("share and 95% interval", BLUE)
         shares.errorbar(
             rows["flips"],
             rows.index,
             xerr=reach,
             fmt="o",
             markersize=3.5,
-            color=colour,
+            color=GREY if label == "control" else BLUE,
+            markerfacecolor="white" if label == UNCLEAR else None,
             label=label,
         )
     shares.set(
