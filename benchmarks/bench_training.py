@@ -32,6 +32,7 @@ SIZES = [
     {"width": 128, "layers": 2, "heads": 4, "steps": 300},
     {"width": 256, "layers": 3, "heads": 8, "steps": 120},
 ]
+# All train at the default learning rate, which beat 0.0007 and 0.006 for the peer at each size.
 TARGET = 3
 SEED = 10
 LOSS_CHECKS = 10

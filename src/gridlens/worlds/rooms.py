@@ -86,7 +86,7 @@ def join_open_borders(pieces: Array, apart: Array) -> Array:
 
 
 def find_doors(vectors: Array, pieces: Array, rooms: Array, apart: Array) -> Array:
-    """A door is more evenly like two rooms than any of the cells most like it."""
+    """A door's cosines with two rooms are more nearly equal than its nearest neighbours' are."""
     doors = np.zeros(len(rooms), bool)
     if rooms.max() == 0:
         return doors
