@@ -235,7 +235,9 @@ def test_the_front_page_opens_with_what_a_model_depends_on_and_falls_to(tmp_path
     build(tmp_path, [model("m", tables=tables, figures=[figure])])
     page = visit(tmp_path, "index.html", width=768)
     depends, falls, defended = (said := page.locator(".behaviour li")).all_inner_texts()
-    assert depends.startswith("Its choices depend on the key's place (90%).") and "4%" in depends
+    assert (
+        depends.startswith("Its choices depend on the place of the key (90%).") and "4%" in depends
+    )
     assert "in 2 of the 3 layouts that it otherwise wins; random ones do in 25%" in falls
     assert "loses 1 of 3 layouts under a fresh search, where the original loses 2" in defended
     assert said.last.bounding_box()["y"] < 800

@@ -36,8 +36,8 @@ def stacked(results: Path, runs: Sequence[Folder], stem: str) -> tuple[pd.DataFr
 
 
 def in_words(dependency: str) -> str:
-    """`key: place` is the key's place."""
-    return "the " + dependency.replace(": ", "'s ")
+    """`key: place` is the place of the key."""
+    return "the " + " of the ".join(reversed(dependency.split(": ")))
 
 
 def dependence(ranked: pd.DataFrame) -> Iterator[str]:
