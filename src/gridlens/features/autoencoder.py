@@ -18,19 +18,21 @@ BATCH = 256
 LEARNING_RATE = 0.16
 # In the first half of training, features that stayed silent for so many steps start again.
 PATIENCE = 50
-GROUP = 8
+# For up to so many, taking the maximum again and again is faster than `topk`.
+FEW_ACTIVE = 32
 
 
 def largest(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`topk` of each row, which is slow, on only the groups of columns with the largest maxima."""
-    rows, groups = len(scores), scores.shape[1] // GROUP
-    if scores.shape[1] % GROUP or groups < 4 * count:
+    """`topk` of each row, in any order."""
+    if count > FEW_ACTIVE:
         return scores.topk(count, sorted=False)
-    best = scores.view(rows, GROUP, groups).amax(1).topk(count, sorted=False).indices
-    starts = groups * torch.arange(GROUP, device=scores.device)
-    columns = (best[:, None] + starts[:, None]).flatten(1)
-    values, among = scores.gather(1, columns).topk(count, sorted=False)
-    return values, columns.gather(1, among)
+    left, rows = scores.numpy(force=True).copy(), np.arange(len(scores))
+    found = np.empty((count, len(scores)), np.intp)
+    for columns in found:
+        left.argmax(1, out=columns)
+        left[rows, columns] = -np.inf
+    chosen = torch.as_tensor(found.T.copy(), device=scores.device)
+    return scores.gather(1, chosen), chosen
 
 
 class Autoencoder(NamedTuple):
