@@ -42,11 +42,11 @@ def episodes(size: int, folder: Path) -> Calls:
 
 def seeds(size: int, folder: Path) -> Calls:
     from gridlens.attacks.decoys import decoy_tables
+    from gridlens.features.geometry import feature_tables
     from gridlens.models.settings import Recipe
     from gridlens.models.training import train
     from gridlens.studies.choice import shipped_study
     from gridlens.studies.experiment import Experiment
-    from gridlens.studies.subsets import feature_tables
     from gridlens.trajectories.steps import read_steps
 
     next(episodes(30_000, folder))()

@@ -30,7 +30,7 @@ ALLOWED = {
     "mechanisms": AGENTS | {"features", "attacks", "mechanisms"},
     "language": {"language"},
     "worlds": {"trajectories", "worlds"},
-    "claims": {"claims"},
+    "claims": {"trajectories", "studies", "claims"},
     "report": AGENTS | {"claims", "report", "worlds"},
 }
 

@@ -74,6 +74,7 @@ def test_a_new_seed_and_a_new_model_rerun_nothing_old(original, finished):
     rules = " ".join(job.split("/")[0] for job in about(original, MODELS[0]))
     new = jobs(rules, ["m-width=8-seed1", "m-width=16-seed1", "n-seed0"])
     new |= jobs("carry_attacks", ["m-width=8-seed1", "m-width=16-seed1"])
+    new |= jobs("research_defence draw_model_defence", ["n-seed0"])
     new |= jobs("gather_decoys draw_comparison_fig17_over_seeds", ["memory"])
     new |= jobs("gather_geometry draw_comparison_geometry_claims", ["memory"])
     assert finished.pending_jobs() == new | SWEEP | COMPARISON | VERDICTS
