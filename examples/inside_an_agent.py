@@ -58,8 +58,8 @@ print(f"the probe scores {score:.2f}, and {chance:.2f} on shuffled labels")
 # %% [markdown]
 # ## A feature
 #
-# A sparse autoencoder is told no labels. Which of its features turns on when the instruction is a
-# ball, and which turns off? We switch those two where it was a key, and see if the turn follows.
+# A sparse autoencoder is told no labels. Which of its features turn on when the instruction is a
+# ball, and which turn off? We switch those four where it was a key, and see if the turn follows.
 
 # %%
 coder = api.train_autoencoder(stream[train], features=32, active=2, steps=500)
@@ -71,8 +71,8 @@ keys, balls = (
 )
 before, after = (coder.strengths(api.activations_at(model, each, site)) for each in (keys, balls))
 change = (after - before).mean(axis=0)
-on, off = change.argmax(), change.argmin()
-switch = change[[on, off]] @ coder.directions[[on, off]].numpy()
+changed = np.argsort(-abs(change))[:4]
+switch = change[changed] @ coder.directions[changed].numpy()
 with_key, with_ball = (api.run(model, each).logit_diff("left", "right") for each in (keys, balls))
 
 
@@ -85,7 +85,7 @@ def restored_by(vector):
 restored = restored_by(switch)
 # Shuffling its numbers gives a vector of the same length in another direction.
 control = np.mean([restored_by(random.permutation(switch)) for _ in range(8)])
-print(f"features {on} and {off} restore {restored:.2f}, and random directions {control:.2f}")
+print(f"features {changed} restore {restored:.2f}, and random directions {control:.2f}")
 
 # %% [markdown]
 # ## An attack
