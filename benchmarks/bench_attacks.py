@@ -59,6 +59,6 @@ def beside_plain_loop(task: str, model: DecisionTransformer, target: float | Non
     peer_seconds, expected = best_time(partial(plain_loop, model, trials))
     seconds, played = best_time(lambda: Arena(model, RETURN).play(trials))
     assert [each.actions for each in played] == expected
-    note = f"{len(trials):,} episodes of {sum(map(len, expected)):,} steps; one thread, a new arena each time"
+    note = f"{len(trials):,} episodes of {sum(map(len, expected)):,} steps; one thread"
     work, peer = f"{task} with one distractor", "a plain loop with a batched model"
     return Comparison(work, peer, seconds, peer_seconds, target, note)

@@ -13,8 +13,8 @@ from gridlens.models.outcomes import best_play
 from gridlens.models.play import evaluate
 from gridlens.models.settings import Recipe
 from gridlens.models.training import train
-from gridlens.trajectories.context import prompts
 from gridlens.trajectories.layouts import layout_table
+from gridlens.trajectories.outcomes import prompts
 from gridlens.trajectories.settings import Dataset
 from gridlens.trajectories.steps import read_steps, write_steps
 from gridlens.trajectories.teacher import generate
