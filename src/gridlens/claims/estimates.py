@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gridlens.claims.intervals import ENOUGH, monotone_interval
-from gridlens.core.effects import share_interval
+from gridlens.claims.intervals import monotone_interval
+from gridlens.core.effects import ENOUGH, share_interval
 
 # Keeps the rounding error of a mean from deciding a tie with a bound.
 DECIMALS = 12

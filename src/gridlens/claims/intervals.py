@@ -14,8 +14,6 @@ from scipy.special import ndtri
 from gridlens.core.seeds import generator
 
 TAIL = 0.025
-# With fewer values, all lie on one side of their centre too often for even the range to be 95%.
-ENOUGH = 6
 # Up to this many values every subset is taken, and past it as many random ones.
 ENUMERATED = 12
 # Past this many values, neighbours in sorted order are averaged, which bounds time and memory.

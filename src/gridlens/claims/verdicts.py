@@ -15,9 +15,8 @@ from gridlens.claims.estimates import (
     estimate,
     group_means,
 )
-from gridlens.claims.intervals import ENOUGH
 from gridlens.core.claims import Claim
-from gridlens.core.effects import MIN_CONTROL_GAP
+from gridlens.core.effects import ENOUGH, MIN_CONTROL_GAP
 
 HOLDS, FAILS, INCONCLUSIVE = VERDICTS = ("holds", "fails", "inconclusive")
 ALL_NULL = (

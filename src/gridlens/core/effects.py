@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 MIN_CONTROL_GAP = 0.1
 CONTROLS_TOO_CLOSE = f"original and flipped differ by less than {MIN_CONTROL_GAP}"
 Z_95 = 1.959963984540054
+# With fewer values, all lie on one side of their centre too often for even the range to be 95%.
+ENOUGH = 6
 
 
 def restored(test: ArrayLike, original: ArrayLike, flipped: ArrayLike) -> NDArray[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from gridlens.claims.intervals import ENOUGH
+from gridlens.core.effects import ENOUGH
 from gridlens.core.job import Job, Measure, Result
 from gridlens.core.seeds import generator
 from gridlens.mechanisms.choice import Choice
