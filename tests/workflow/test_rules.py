@@ -31,7 +31,7 @@ ALLOWED = {
     "language": {"language"},
     "worlds": {"trajectories", "worlds"},
     "claims": {"trajectories", "studies", "claims"},
-    "report": AGENTS | {"claims", "report", "worlds"},
+    "report": AGENTS | {"attacks", "claims", "report", "worlds"},
 }
 
 

@@ -1,7 +1,6 @@
 """Figures of what decoys and interventions do to a decision."""
 
 from itertools import cycle
-from typing import Any
 
 import pandas as pd
 import seaborn as sns
@@ -23,7 +22,9 @@ from gridlens.core.fitting import CELL_VALUE
 from gridlens.core.style import BLUE, GREY, legend, mark, notice, panels
 from gridlens.core.tables import Tables
 from gridlens.studies.drawn import (
+    FLIP_LINE,
     NO_GAP,
+    NO_MODEL_GAP,
     RESTORED,
     direction_name,
     edit_name,
@@ -37,14 +38,6 @@ from gridlens.studies.settings import FLIPPED, ORIGINAL, Study
 COMMON_COORDINATES, COMMON_LOGIT_DIFFS = (-4, 4), (-10, 10)
 MARKERS = "sD^vP*X"
 AT_RANDOM = "random cells (mean and range)"
-FLIP_LINE: dict[str, Any] = {
-    "color": GREY,
-    "linewidth": 0.6,
-    "linestyle": "--",
-    "zorder": 0,
-    "label": "cue flipped",
-}
-NO_MODEL_GAP = "Flipping the cue barely moves any model's decision, so there is nothing to restore."
 
 
 def in_words(study: Study, table: pd.DataFrame, between: str = "\n") -> pd.DataFrame:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from gridlens.claims.limits import MAX_SUBJECTS
 from gridlens.core.analysis import Analysis, Cost, Figure
 from gridlens.models.entries import ComparisonEntry
 
 HERE = "gridlens.claims"
-MAX_SUBJECTS = 6  # in a figure that gives each its own panels
 DOTS = (
     "A dot is one seed's mean over its cases, a cross is that seed's control, and the stroke is "
     "the mean over seeds."

@@ -7,13 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gridlens.attacks.plot_decoys import FLIP_LINE, NO_MODEL_GAP
-from gridlens.claims.analyses import MAX_SUBJECTS
+from gridlens.claims.limits import MAX_SUBJECTS
 from gridlens.claims.over_seeds import SET_DIRECTLY
 from gridlens.core.charts import Facets, mean_marks, strips
 from gridlens.core.style import BLUE, GREY, ORANGE, legend, mark, notice, panels
 from gridlens.core.tables import Tables
 from gridlens.studies.drawn import (
+    FLIP_LINE,
+    NO_MODEL_GAP,
     RESTORED,
     direction_name,
     edit_name,

@@ -1,18 +1,26 @@
 """The study behind a figure's tables, and its names in words."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gridlens.core.style import words
+from gridlens.core.style import GREY, words
 from gridlens.core.tables import Tables
 from gridlens.studies.settings import FLIPPED, Study, part_of
 
 RESTORED = "restored logit difference"
 COMMON_RANGE = (-0.2, 1.2)
 NO_GAP = "Flipping the cue barely moves this model's decision, so there is nothing to restore."
+FLIP_LINE: dict[str, Any] = {
+    "color": GREY,
+    "linewidth": 0.6,
+    "linestyle": "--",
+    "zorder": 0,
+    "label": "cue flipped",
+}
+NO_MODEL_GAP = "Flipping the cue barely moves any model's decision, so there is nothing to restore."
 EDIT_NAMES = {FLIPPED: "cue flipped", "decoy_both": "both decoys"}
 KIND_NAMES = {"channel": "object channel", "whole": "whole object"}
 
