@@ -12,11 +12,10 @@ from gridlens.attacks.slopes import slopes
 from gridlens.attacks.tactics import Tactic
 from gridlens.core.vectors import unit
 from gridlens.models.trials import Edit, windows_of
-from gridlens.trajectories.frames import BACKGROUND, cell_edit, edited_cells, shows
+from gridlens.trajectories.frames import BACKGROUND, FLOOR, cell_edit, edited_cells, shows
 
 EMBEDDING = ["distance", "likeness", "push"]
 EXPOSURE = ["sightings", "nearest", "first_seen", "closest_call"]
-FLOOR = cell_edit("empty", "red")
 
 
 def edit_features(tactic: Tactic, seed: int, edits: Sequence[Edit]) -> dict[str, NDArray[Any]]:

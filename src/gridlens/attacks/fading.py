@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.linalg import null_space
 
 from gridlens.models.network import DecisionTransformer
-from gridlens.trajectories.frames import Frames, by_place, cell_edit
+from gridlens.trajectories.frames import FLOOR, Frames, by_place, cell_edit
 from gridlens.trajectories.vocabulary import CHANNEL_OFFSETS, CHANNELS
 
 
@@ -30,7 +30,7 @@ def fade(model: DecisionTransformer, frames: Frames, things: Collection[tuple[st
     foreign = added[~(added[:, None] == shown).all(axis=2).any(axis=1)]
     states = np.eye(len(CHANNELS))[CHANNEL_OFFSETS[-1] :]
     free = null_space(np.vstack([channels_of(shown), states]))
-    gaps = channels_of(foreign) - channels_of(cell_edit("empty", "red"))
+    gaps = channels_of(foreign) - channels_of(FLOOR)
     change = -free @ np.linalg.pinv(gaps @ free, 1e-6) @ gaps
     items = by_place(model.items)
     items += torch.tensordot(items.new_tensor(change), items, 1)

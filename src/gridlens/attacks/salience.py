@@ -8,10 +8,9 @@ import pandas as pd
 import torch
 
 from gridlens.attacks.distractors import KINDS
-from gridlens.attacks.edit_features import FLOOR
 from gridlens.models.network import DecisionTransformer
 from gridlens.models.trials import Played, windows_of
-from gridlens.trajectories.frames import BACKGROUND, cell_edit, shows
+from gridlens.trajectories.frames import BACKGROUND, FLOOR, cell_edit, shows
 from gridlens.trajectories.vocabulary import COLOURS, OBJECTS, STATES
 
 SALIENCE = ["model", "object", "colour", "state", "in_task", "x", "y", "distance"]

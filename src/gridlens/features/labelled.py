@@ -116,9 +116,7 @@ def varying(variables: pd.DataFrame, fold: NDArray[Any]) -> pd.DataFrame:
 
 def label_steps(card: Card, path: str | Path, episodes: int = 1000) -> Labelled:
     """Up to eight steps from each of so many episodes of a dataset's `steps.parquet`."""
-    steps, random = read_steps(path), generator(0, "labelled steps")
-    if not steps.task.same_task(card.task):
-        raise GridlensError(f"{path}: is of {steps.task}, not {card.task}")
+    steps, random = read_steps(path, of=card.task), generator(0, "labelled steps")
     chosen = np.sort(random.permutation(len(steps.first))[:episodes])
     times = [sorted(random.permutation(n)[:STEPS_AN_EPISODE]) for n in steps.length[chosen]]
     firsts, seeds = steps.first[chosen], episode_seeds(path)

@@ -76,10 +76,7 @@ def load_study(
 
 
 def steps_for(model: DecisionTransformer, dataset: str | Path) -> Steps:
-    steps = read_steps(existing(dataset, "steps.parquet"))
-    if not steps.task.same_task(model.card.task):
-        raise GridlensError(f"{dataset}: is of {steps.task}, not {model.card.task}")
-    return steps
+    return read_steps(existing(dataset, "steps.parquet"), of=model.card.task)
 
 
 def read_windows(

@@ -14,7 +14,7 @@ from gridlens.claims.verdicts import criterion
 from gridlens.core.files import atomic
 from gridlens.core.job import Job
 from gridlens.core.privacy import redacted
-from gridlens.core.tables import read_metadata, read_table, why_inapplicable
+from gridlens.core.tables import INAPPLICABLE, read_metadata, read_table, why_inapplicable
 from gridlens.report import glossary, text
 from gridlens.report.behaviour import behaviour
 from gridlens.report.cautions import cautions, success_rates
@@ -89,11 +89,9 @@ def without_inapplicable(results: Path, folder: Folder) -> Folder:
 
     A job may also name figures that would show nothing, as `omitted_figures` in its metadata.
     """
-    empty = {
-        stem for stem in folder.tables if why_inapplicable([results / folder.table_file(stem)])
-    }
-    stored = (read_metadata(results / folder.table_file(stem)) for stem in folder.tables)
-    omitted = {name for each in stored for name in each.get("omitted_figures", [])}
+    stored = {stem: read_metadata(results / folder.table_file(stem)) for stem in folder.tables}
+    empty = {stem for stem, each in stored.items() if each.get(INAPPLICABLE)}
+    omitted = {name for each in stored.values() for name in each.get("omitted_figures", [])}
     return replace(
         folder,
         tables=[stem for stem in folder.tables if stem not in empty],

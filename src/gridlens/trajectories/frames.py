@@ -86,6 +86,9 @@ def cell_edit(name: str, colour: str | None = None) -> NDArray[Any]:
     return np.array([OBJECTS.index(name), *rest])
 
 
+FLOOR = cell_edit("empty", "red")
+
+
 def edit_of_kind(kind: str, name: str, frames: Frames) -> NDArray[Any]:
     """The same for a kind of edit, in the colour that the object has in `frames`."""
     return np.where(EDIT_KINDS[kind].writes, cell_edit(name, usual_colour(name, frames)), KEEP)

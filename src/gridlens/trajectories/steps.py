@@ -113,8 +113,11 @@ def read_task(path: str | Path) -> Task:
     return Task.model_validate(task)
 
 
-def read_steps(path: str | Path) -> Steps:
+def read_steps(path: str | Path, of: Task | None = None) -> Steps:
+    """With `of`, the steps of another task are refused."""
     task = read_task(path)
+    if of and not task.same_task(of):
+        raise GridlensError(f"{path}: is of {task}, not {of}")
     frame_ids: dict[bytes, int] = {}
     parts: list[tuple[NDArray[Any], ...]] = []
     names = ["observation", "action", "return_to_go", "step", "variant", "terminated"]
